@@ -1,0 +1,156 @@
+"""The grid that the labels span: its factors, their levels, and each sample's cell."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import permutations
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
+from skmultilinear._typing import Array
+
+MIN_OCCUPANCY = 0.1
+
+
+class FactorDict(dict[str, Any]):
+    """A dict by factor name, in which y's own name also finds the target."""
+
+    aliases: frozenset[str] = frozenset()
+
+    def __missing__(self, key: str) -> Any:
+        if key in self.aliases:
+            return self[TARGET]
+        raise KeyError(f"{key!r} is not a factor. The factors are {list(self)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The factors' names and levels (the target first), and one row of codes a sample."""
+
+    names: list[str]
+    levels: list[pd.Index]
+    codes: Array
+    aliases: frozenset[str]
+
+    @classmethod
+    def from_labels(cls, y: Any, factors: Any, n_samples: int, *, classes: bool = False) -> "Grid":
+        """Read and check the labels. Nothing of the grid's own size is allocated."""
+        y = read_target(y, n_samples, classes=classes)
+        columns = {TARGET: encode(y, by_value=True)}
+        aliases = set() if y.name is None else {str(y.name)}
+        for name, column in read_factors(factors, n_samples).items():
+            encoded = encode(column)
+            if _repeats(encoded, columns[TARGET]):
+                aliases.add(name)
+            elif name == TARGET:
+                raise ValueError(f"The name {TARGET!r} stands for y. Rename that factor.")
+            else:
+                columns[name] = encoded
+        codes, levels = zip(*columns.values(), strict=True)
+        grid = cls(
+            list(columns), list(levels), np.stack(codes, axis=1), frozenset(aliases - set(columns))
+        )
+        grid._check_crossed()
+        return grid
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of levels of each factor."""
+        return tuple(len(levels) for levels in self.levels)
+
+    @property
+    def cells(self) -> Array:
+        """Each sample's flat index into `shape`."""
+        return np.asarray(np.ravel_multi_index(tuple(self.codes.T), self.shape))
+
+    @property
+    def order(self) -> list[int]:
+        """The modes, largest first, in an order that ignores how the columns were arranged."""
+        keys = [
+            (-len(levels), mode > 0, str(levels[0]), str(levels[-1]), self.names[mode])
+            for mode, levels in enumerate(self.levels)
+        ]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+    def mode(self, name: object) -> int:
+        """The position of a factor."""
+        if str(name) in self.aliases:
+            return 0
+        if str(name) not in self.names:
+            raise ValueError(
+                f"{name!r} is not a factor. The factors are {self.names}; those besides the "
+                "target are the columns passed as fit(X, y, factors=...)."
+            )
+        return self.names.index(str(name))
+
+    def by_name(self, values: Iterable[Any]) -> FactorDict:
+        """Name one value for each factor."""
+        named = FactorDict(zip(self.names, values, strict=True))
+        named.aliases = self.aliases
+        return named
+
+    def read_table(self, table: Any) -> list[pd.Series]:
+        """One column for each factor, from a table or dict whose scalars are repeated."""
+        if isinstance(table, dict):
+            table = pd.DataFrame(table if any(map(np.ndim, table.values())) else [table])
+        columns = {self.mode(name): column for name, column in read_factors(table).items()}
+        n_rows = len(next(iter(columns.values()), ()))
+        for mode, levels in enumerate(self.levels):
+            if mode not in columns and len(levels) > 1:
+                raise ValueError(
+                    f"The table needs a column for each of {self.names}, and has none for "
+                    f"{self.names[mode]!r}."
+                )
+            columns.setdefault(mode, pd.Series(levels[:1].repeat(n_rows)))
+        return [columns[mode] for mode in range(len(self.names))]
+
+    def _check_crossed(self) -> None:
+        varying = [mode for mode, size in enumerate(self.shape) if size > 1]
+        for fine, coarse in permutations(varying, 2):
+            if _determines(self.codes[:, fine], self.codes[:, coarse]):
+                a, b = self.names[fine], self.names[coarse]
+                raise ValueError(
+                    f"The labels form no grid: each of the {self.shape[fine]} levels of {a!r} "
+                    f"occurs with only one level of {b!r}. If one is nested in the other, leave "
+                    f"it out of factors. If {a!r} is a measurement, such as an exact angle, "
+                    "round it to a few levels, for example with pandas.cut."
+                )
+        n_cells = prod(self.shape)
+        n_observed = len(self.codes)
+        if n_observed >= MIN_OCCUPANCY * n_cells:
+            n_observed = len(np.unique(self.cells))
+        if n_observed < MIN_OCCUPANCY * n_cells:
+            raise ValueError(
+                f"The labels form no grid: the levels {dict(self.by_name(self.shape))} make "
+                f"{n_cells:,} cells, at most {n_observed:,} have a sample, and "
+                f"{MIN_OCCUPANCY:.0%} must. Round measurements to fewer levels, or leave a "
+                "column out of factors."
+            )
+
+
+def locate(levels: pd.Index, labels: pd.Series, name: str) -> Array:
+    """The codes of labels that must be among the levels."""
+    codes = levels.get_indexer(labels)
+    if (codes < 0).any():
+        shown = ", ".join(map(repr, levels[:12].tolist())) + (", ..." if len(levels) > 12 else "")
+        raise ValueError(
+            f"{labels[codes < 0].tolist()[0]!r} is not a known level of {name!r}: {shown}."
+        )
+    return codes
+
+
+def _determines(fine: Array, coarse: Array) -> bool:
+    one_partner = np.empty(fine.max() + 1, dtype=coarse.dtype)
+    one_partner[fine] = coarse
+    return np.array_equal(one_partner[fine], coarse)
+
+
+def _repeats(column: tuple[Array, pd.Index], target: tuple[Array, pd.Index]) -> bool:
+    """Whether a column is y again. Meta-estimators re-encode y, so the values may differ."""
+    (codes, levels), (target_codes, target_levels) = column, target
+    if len(target_levels) == 1:
+        return levels.tolist() == target_levels.tolist()
+    return len(levels) == len(target_levels) and _determines(codes, target_codes)

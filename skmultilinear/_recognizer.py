@@ -1,0 +1,109 @@
+"""The methods that every recogniser derives from its scores."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+
+from skmultilinear._base import FactorEstimator, in_batches, index_like
+from skmultilinear._gallery import Gallery
+from skmultilinear._typing import Array
+from skmultilinear._validation import check_samples
+
+
+class Recognizer(ClassifierMixin, FactorEstimator, ABC):
+    """A classifier that scores probes against a gallery, and estimates their other factors."""
+
+    def predict(self, X: Any) -> Array:
+        """Name the target of each sample.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from ``classes_``.
+        """
+        best = self._map(lambda rows: self._class_scores(rows).argmax(axis=1), X)
+        return self.classes_[best]
+
+    def decision_function(self, X: Any) -> Array:
+        """Score each sample against each class; higher is closer.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The scores. With two classes, the second's less the first's, of shape (n_samples,).
+        """
+        scores = self._map(self._class_scores, X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def score_samples(self, X: Any) -> Array:
+        """Score how much each sample looks like someone known.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The score of the best class; higher is more familiar.
+        """
+        return self._map(lambda rows: self._scores(rows).max(axis=1), X)
+
+    def predict_factors(self, X: Any) -> pd.DataFrame:
+        """Estimate every factor of each sample.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        DataFrame of shape (n_samples, n_factors)
+            The columns are ``factor_names_``, each in the type that its labels had.
+        """
+        estimates = self._map(self._estimate, X)
+        return index_like(self._decode(estimates), X)
+
+    @abstractmethod
+    def _scores(self, X: Array) -> Array:
+        """A score for each entry of the gallery, of shape (n, n_entries)."""
+
+    @abstractmethod
+    def _estimate(self, X: Array) -> Array:
+        """The best entry, then the code of each other factor, of shape (n, n_factors)."""
+
+    @property
+    @abstractmethod
+    def _values_per_sample(self) -> int:
+        """About how many numbers the temporary arrays hold for each probe."""
+
+    def _decode(self, estimates: Array) -> pd.DataFrame:
+        entries, *codes = estimates.astype(np.intp).T
+        levels = [self._gallery.levels, *self._grid.levels[1:]]
+        labels = map(pd.Index.take, levels, [self._gallery.owners[entries], *codes])
+        return pd.DataFrame(self._grid.by_name(labels))
+
+    def _set_gallery(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self.classes_ = gallery.classes
+
+    def _class_scores(self, X: Array) -> Array:
+        return self._gallery.best(self._scores(X))
+
+    def _map(self, function: Any, X: Any) -> Array:
+        return in_batches(function, check_samples(self, X), self._values_per_sample)

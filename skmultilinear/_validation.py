@@ -1,0 +1,114 @@
+"""The checks of samples and parameters that all estimators share."""
+
+from collections.abc import Callable, Collection
+from functools import wraps
+from math import inf, prod
+from numbers import Integral, Real
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from skmultilinear._typing import Array
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def check_samples(estimator: Any, X: Any, *, reset: bool = False) -> Array:
+    """X as (n_samples, n_features), in its own dtype and, where possible, its own memory.
+
+    `reset` records the features and ``sample_shape_``; otherwise they must match. Finiteness is
+    left to the first product with X (see ``check_finite``).
+    """
+    if not reset:
+        check_is_fitted(estimator)
+    if not hasattr(X, "columns") and not sparse.issparse(X):
+        X = _stack(X)
+    shape = tuple(X.shape[1:])
+    if not reset and shape != estimator.sample_shape_:
+        _refuse_shape(estimator, X.shape)
+    if len(shape) > 1:
+        X = X.reshape(len(X), prod(shape))
+    X = validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers, not {X.dtype}.")
+    if reset:
+        estimator.sample_shape_ = shape
+    return X
+
+
+def check_coefficients(X: Any, width: int) -> Array:
+    """The argument of ``inverse_transform``."""
+    X = check_array(X, dtype=[np.float64, np.float32])
+    if X.shape[1] != width:
+        raise ValueError(f"X has {X.shape[1]} columns, but transform gives {width}.")
+    return X
+
+
+def check_number(
+    value: Any, name: str, *, low: float = 0, above: bool = False, integer: bool = False
+) -> None:
+    """Require a finite number of at least `low`, or `above` it."""
+    valid = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    if not valid or not low <= value < inf or (above and value == low):
+        kind = "an integer" if integer else "a number"
+        bound = "above" if above else "of at least"
+        raise ValueError(f"{name} must be {kind} {bound} {low}; got {value!r}.")
+
+
+def check_auto(value: Any, name: str, auto: float, *, above: bool = False) -> float:
+    """A number that is not negative, where ``"auto"`` stands for `auto`."""
+    if isinstance(value, str) and value == "auto":
+        return auto
+    check_number(value, f"{name}, unless it is 'auto',", above=above)
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+    """Require one of a few values."""
+    if not np.isscalar(value) or value not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}.")
+
+
+def atomic(method: Method) -> Method:
+    """Leave the estimator as it was if the method fails.
+
+    The method must replace attributes, and never change them in place.
+    """
+
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(Method, guarded)
+
+
+def _stack(X: Any) -> Array:
+    if isinstance(X, list | tuple):
+        shapes = {sample.shape for sample in X if isinstance(sample, np.ndarray)}
+        if len(shapes) > 1:
+            raise ValueError(
+                f"The samples in X have different shapes, such as {sorted(shapes)[:3]}. "
+                "Resize them to one shape."
+            )
+    return np.asarray(X)
+
+
+def _refuse_shape(estimator: Any, shape: tuple[int, ...]) -> None:
+    """Explain a mismatch that involves images; scikit-learn explains those of flat samples."""
+    expected = estimator.sample_shape_
+    if len(expected) > 1 or len(shape) > 2:
+        remedy = "Resize or reshape them to match."
+        if shape == expected:
+            remedy = "For a single sample, pass X[None]."
+        raise ValueError(
+            f"X has shape {shape}, but {type(estimator).__name__} was fitted on samples of shape "
+            f"{expected} and expects (n_samples, {', '.join(map(str, expected))}). {remedy}"
+        )

@@ -1,0 +1,5 @@
+"""Multilinear decompositions of labelled samples."""
+
+from skmultilinear.decomposition._pca import MultilinearPCA
+
+__all__ = ["MultilinearPCA"]

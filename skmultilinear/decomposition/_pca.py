@@ -1,0 +1,234 @@
+"""Multilinear PCA: the TensorFaces model."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skmultilinear._base import (
+    FactorEstimator,
+    check_input_features,
+    component_names,
+    in_batches,
+)
+from skmultilinear._labels import Grid, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._labels._grid import locate
+from skmultilinear._typing import Array, Ranks
+from skmultilinear._validation import (
+    atomic,
+    check_choice,
+    check_coefficients,
+    check_number,
+    check_samples,
+)
+from skmultilinear.algebra._blocks import block_threads
+from skmultilinear.algebra._cells import CellMap
+from skmultilinear.algebra._data_tensor import DataTensor
+from skmultilinear.algebra._products import outer_rows
+from skmultilinear.algebra._ridge import SMALL_ORDER
+from skmultilinear.algebra._svd import fit_modes
+
+
+class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
+    r"""Multilinear PCA (TensorFaces): one set of components for each factor.
+
+    The sample of person p under view v and light l is modelled as
+
+    .. math:: d_{pvl} = \mu + \mathcal{T} \times_P p_p^T \times_V v_v^T \times_L l_l^T
+
+    (equation 2 of Vasilescu, 2011), for any number of factors. The mode matrices come from the
+    M-mode SVD, refined by alternating least squares. Repeated cells are averaged, and missing
+    ones are filled from the rest.
+
+    This is not the MPCA of PyKale, which factors the rows and columns of pixels.
+
+    Parameters
+    ----------
+    n_components : int, float, None or dict, default=None
+        A count, a fraction of the variance, or None for all; or a dict of those by factor
+        name, where y is ``"target"`` and ``"*"`` is every factor not named.
+    center : bool, default=True
+        Whether to take the mean of the cells off first.
+    max_iter : int, default=50
+        The most sweeps of alternating least squares. 0 gives the truncated M-mode SVD.
+    tol : float, default=1e-4
+        Stop once the squared error falls by less than this fraction of itself.
+
+    Attributes
+    ----------
+    basis_ : ndarray of shape (*ranks, *sample_shape)
+        The basis tensor.
+    mean_ : ndarray of shape sample_shape
+        The mean of the cells, or zeros if ``center=False``.
+    mode_matrices_ : dict of DataFrame of shape (n_levels, rank)
+        For each factor, one row of coefficients a level.
+    explained_variance_ratio_ : dict of ndarray of shape (rank,)
+        For each factor, the share of the variance along each of its components. Once least
+        squares has refined the fit, this is a share of what the other factors keep.
+    n_components_ : dict of int
+        The ranks that were used.
+    factor_names_ : list of str
+        ``"target"``, then the other factors.
+    n_iter_ : int
+        The number of sweeps made.
+    sample_shape_ : tuple of int
+        The shape of one sample.
+    n_features_in_ : int
+        The size of one sample.
+
+    Examples
+    --------
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> pca = MultilinearPCA({"view": 4, "illumination": 2})
+    >>> pca.fit(faces.images, faces.target, factors=faces.factors).basis_.shape
+    (8, 4, 2, 48, 40)
+    >>> pca.synthesize({"target": 3, "view": [-30, 30], "illumination": 15}).shape
+    (2, 48, 40)
+    """
+
+    def __init__(
+        self,
+        n_components: Ranks = None,
+        *,
+        center: bool = True,
+        max_iter: int = 50,
+        tol: float = 1e-4,
+    ) -> None:
+        self.n_components = n_components
+        self.center = center
+        self.max_iter = max_iter
+        self.tol = tol
+
+    @atomic
+    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
+        """Decompose the labelled samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            Feature vectors or images.
+        y : array-like of shape (n_samples,)
+            The target factor, such as the person.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            The other factors, matched to X by position.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        return self._decompose(*self._read(X, y, factors))
+
+    @property
+    def basis_(self) -> Array:
+        """The basis tensor, of shape (*ranks, *sample_shape)."""
+        check_is_fitted(self)
+        return self._span.vectors.reshape(*self.n_components_.values(), *self.sample_shape_)
+
+    @property
+    def mean_(self) -> Array:
+        """The mean of the cells, in the shape of one sample."""
+        check_is_fitted(self)
+        return self._span.mean.reshape(self.sample_shape_)
+
+    def transform(self, X: Any) -> Array:
+        """Compute the response tensors (equation 7), by the exact pseudo-inverse of the basis.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, product of the ranks)
+            The flattened responses.
+        """
+        X = check_samples(self, X)
+        return in_batches(lambda rows: self._span.solve(rows, 0)[0], X, 2 * self._span.size)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Build the samples that have these responses.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, product of the ranks)
+            Flattened responses.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, *sample_shape)
+            The samples.
+        """
+        check_is_fitted(self)
+        return self._as_samples(self._span.combine(check_coefficients(X, self._span.size)))
+
+    def synthesize(self, table: Any) -> Array:
+        """Build the model's sample for any combinations of the trained levels.
+
+        Parameters
+        ----------
+        table : DataFrame or dict
+            One column for each factor, the target included. Scalars in a dict are repeated.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, *sample_shape)
+            The samples.
+        """
+        check_is_fitted(self)
+        return self._build(self._signatures(self._grid.read_table(table), range(len(self._modes))))
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """Name the columns of :meth:`transform`: ``target0_view0, target0_view1, ...``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            The names.
+        """
+        check_input_features(self, input_features)
+        names = product(*(matrix.columns for matrix in self.mode_matrices_.values()))
+        return np.array(["_".join(parts) for parts in names], dtype=object)
+
+    def _decompose(self, X: Array, grid: Grid) -> Self:
+        check_choice(self.center, "center", (True, False))
+        check_number(self.max_iter, "max_iter", integer=True)
+        check_number(self.tol, "tol")
+        ranks = resolve_ranks(self.n_components, grid)
+
+        with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
+            tensor = DataTensor(X, CellMap(X, grid.cells, grid.shape), center=self.center)
+            modes = fit_modes(tensor, ranks, grid.order, max_iter=self.max_iter, tol=self.tol)
+            self._span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
+
+        self._modes = modes.matrices
+        self.n_iter_ = modes.n_iter
+        self.n_components_ = grid.by_name(U.shape[1] for U in self._modes)
+        self.explained_variance_ratio_ = grid.by_name(modes.variance_ratios)
+        self.mode_matrices_ = grid.by_name(
+            pd.DataFrame(U, levels.rename(name), component_names(name, U.shape[1]))
+            for U, levels, name in zip(self._modes, grid.levels, grid.names, strict=True)
+        )
+        warn_lowered(ranks, self.n_components_)
+        return self
+
+    def _signatures(self, columns: Sequence[pd.Series], modes: Sequence[int]) -> list[Array]:
+        """The rows of these modes' matrices that the labels select."""
+        grid = self._grid
+        return [self._modes[m][locate(grid.levels[m], columns[m], grid.names[m])] for m in modes]
+
+    def _build(self, vectors: Sequence[Array]) -> Array:
+        """The samples that have one coefficient vector for each factor."""
+        return self._as_samples(self._span.combine(outer_rows(vectors)))

@@ -1,0 +1,122 @@
+"""Comparing classifiers on views that they have not seen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
+
+from skmultilinear._labels import read_factors, read_target
+from skmultilinear._typing import Array
+from skmultilinear.model_selection._routing import fit_with
+from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
+
+
+def compare(
+    estimators: Mapping[str, Any] | Sequence[Any],
+    X: Any,
+    y: Any,
+    factors: Any,
+    *,
+    view: str = "view",
+    inner: bool = False,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Score classifiers on each view, left out in turn.
+
+    Each estimator gets the factors if it, or any part of it, uses them. Images are flattened for
+    those that take only two dimensions.
+
+    Parameters
+    ----------
+    estimators : dict or list of estimators
+        Any scikit-learn classifiers, Pipelines and searches included. A dict names the columns.
+    X : array-like of shape (n_samples, ...)
+        Feature vectors or images.
+    y : array-like of shape (n_samples,)
+        The target.
+    factors : DataFrame or array-like of shape (n_samples, n_factors)
+        The other factors.
+    view : str, default="view"
+        The factor whose levels are left out.
+    inner : bool, default=False
+        Whether to skip the two end views.
+    scoring : str or callable, optional
+        A scikit-learn scorer. By default, each estimator's ``score``: its accuracy.
+    n_jobs : int, optional
+        The number of parallel fits.
+
+    Returns
+    -------
+    DataFrame of shape (n_views, n_estimators)
+        One row a left-out view, and one column an estimator.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from skmultilinear import MultilinearProjectionCP
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(5, random_state=0)
+    >>> models = {"CP": MultilinearProjectionCP(), "1-NN": KNeighborsClassifier(1)}
+    >>> compare(models, faces.images, faces.target, faces.factors, inner=True).shape
+    (7, 2)
+    """
+    if not isinstance(estimators, Mapping):
+        estimators = _name(
+            list(estimators) if isinstance(estimators, list | tuple) else [estimators]
+        )
+    X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+    y, factors = read_target(y, len(X)), read_factors(factors, len(X))
+    views = select_column(factors, view)
+    splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
+    scores = Parallel(n_jobs=n_jobs)(
+        delayed(_score)(clone(estimator), X, y, factors, views, scoring, *split)
+        for split in splits
+        for estimator in estimators.values()
+    )
+    index = pd.Index(views.iloc[[test[0] for _, test in splits]], name=view)
+    return pd.DataFrame(np.reshape(scores, (len(splits), -1)), index, list(estimators))
+
+
+def _score(
+    estimator: Any,
+    X: Any,
+    y: pd.Series,
+    factors: pd.DataFrame,
+    views: pd.Series,
+    scoring: Any,
+    train: Array,
+    test: Array,
+) -> float:
+    if X.ndim > 2 and not _takes_images(estimator):
+        X = X.reshape(len(X), -1)
+    rows = getattr(X, "iloc", X)
+    metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
+    fit_with(estimator, rows[train], y.iloc[train], **metadata)
+    return check_scoring(estimator, scoring)(estimator, rows[test], y.iloc[test])
+
+
+def _takes_images(estimator: Any) -> bool:
+    if isinstance(estimator, Pipeline):
+        used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+        return _takes_images(next(used))
+    if hasattr(estimator, "cv") and hasattr(estimator, "estimator"):
+        return _takes_images(estimator.estimator)
+    # A step that does no validation, such as FunctionTransformer, takes what the user passed.
+    tags = get_tags(estimator)
+    return tags.input_tags.three_d_array or tags.no_validation
+
+
+def _name(estimators: list[Any]) -> dict[str, Any]:
+    kinds = [type(e[-1] if isinstance(e, Pipeline) else e).__name__ for e in estimators]
+    names = [
+        f"{kind}-{kinds[: i + 1].count(kind)}" if kinds.count(kind) > 1 else kind
+        for i, kind in enumerate(kinds)
+    ]
+    return dict(zip(names, estimators, strict=True))

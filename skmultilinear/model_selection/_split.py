@@ -1,0 +1,121 @@
+"""Splitters that hold out levels of factors."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length
+
+from skmultilinear._labels import encode, is_ordered, read_factors
+from skmultilinear._typing import Array
+
+
+class _FactorSplitter(BaseCrossValidator):
+    __metadata_request__split = {"groups": True, "factors": True}
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None, factors: Any = None
+    ) -> Iterator[tuple[Array, Array]]:
+        """Generate the training and test indices of each split.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples.
+        y : ignored
+            Accepted as by every splitter.
+        groups : array-like or DataFrame of shape (n_samples, ...), optional
+            The labels to split by, or the whole table of factors.
+        factors : DataFrame of shape (n_samples, n_factors), optional
+            Read if there are no groups. Metadata routing passes it here.
+
+        Yields
+        ------
+        train, test : ndarray of int
+            The positions of the samples.
+        """
+        for train, test in self._masks(self._table(groups, factors)):
+            check_consistent_length(X, test)
+            yield np.flatnonzero(train), np.flatnonzero(test)
+
+    def get_n_splits(
+        self, X: Any = None, y: Any = None, groups: Any = None, factors: Any = None
+    ) -> int:
+        """Count the splits.
+
+        Parameters
+        ----------
+        X, y : ignored
+            Accepted as by every splitter.
+        groups, factors : array-like or DataFrame, optional
+            As in :meth:`split`.
+
+        Returns
+        -------
+        int
+            The number of splits.
+        """
+        return sum(1 for _ in self._masks(self._table(groups, factors)))
+
+    def _masks(self, table: pd.DataFrame) -> Iterator[tuple[Array, Array]]:
+        raise NotImplementedError
+
+    def _table(self, groups: Any, factors: Any) -> pd.DataFrame:
+        if groups is None and factors is None:
+            raise ValueError(
+                f"{type(self).__name__} needs labels to split by. Pass groups=factors, or turn "
+                "on metadata routing, which also reaches the splitter of a nested search."
+            )
+        if groups is not None and np.ndim(groups) == 1:
+            groups = pd.Series(groups).rename(None)  # whatever its name, it is the one to use
+        return read_factors(factors if groups is None else groups)
+
+
+class LeaveOneViewOut(_FactorSplitter):
+    """Test on each view in turn, after training on the others.
+
+    Parameters
+    ----------
+    view : str, default="view"
+        The column to split by, when the labels come as a table. It may be any factor.
+    inner : bool, default=False
+        Whether to skip the first and the last view, which cannot be interpolated. The views must
+        then be numbers or an ordered categorical.
+
+    Examples
+    --------
+    >>> views = [-30, 0, 30, -30, 0, 30]
+    >>> [test for _, test in LeaveOneViewOut().split(views, groups=views)]
+    [array([0, 3]), array([1, 4]), array([2, 5])]
+    >>> LeaveOneViewOut(inner=True).get_n_splits(groups=views)
+    1
+    """
+
+    def __init__(self, view: str = "view", inner: bool = False) -> None:
+        self.view = view
+        self.inner = inner
+
+    def _masks(self, table: pd.DataFrame) -> Iterator[tuple[Array, Array]]:
+        views = select_column(table, self.view)
+        codes, levels = encode(views)
+        if self.inner and not is_ordered(views):
+            raise ValueError(
+                "inner=True needs views with an order. Pass numbers, or "
+                "pandas.Categorical(views, categories=[...], ordered=True)."
+            )
+        skipped = int(bool(self.inner))
+        if len(levels) < 2 + skipped:
+            raise ValueError(f"{self!r} needs at least {2 + skipped} views; got {levels.tolist()}.")
+        for code in range(skipped, len(levels) - skipped):
+            yield codes != code, codes == code
+
+
+def select_column(table: pd.DataFrame, name: str) -> pd.Series:
+    """The column of that name, or the only column if it came without a name."""
+    if list(table) == ["factor0"]:
+        return table["factor0"]
+    if name not in table:
+        raise ValueError(f"{name!r} is not a factor. The factors are {list(table)}.")
+    return table[name]

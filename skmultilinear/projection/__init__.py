@@ -1,0 +1,5 @@
+"""The recognisers of Vasilescu (2011)."""
+
+from skmultilinear.projection._multilinear import MultilinearProjectionCP
+
+__all__ = ["MultilinearProjectionCP"]

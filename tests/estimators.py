@@ -1,0 +1,17 @@
+"""Every public estimator that learns from factors, for the checks that all must pass."""
+
+import pytest
+
+from skmultilinear import MultilinearPCA, MultilinearProjectionCP
+
+ESTIMATORS = [MultilinearPCA(), MultilinearProjectionCP()]
+TRUNCATED = [
+    MultilinearPCA({"target": 4, "view": 3, "illumination": 2}),
+    MultilinearProjectionCP({"target": 5, "view": 3, "illumination": 1}),
+]
+
+
+def each(estimators):
+    """Run a test on a fresh copy of each estimator."""
+    names = ["".join(str(estimator).split()) for estimator in estimators]
+    return pytest.mark.parametrize("estimator", estimators, ids=names, indirect=True)

@@ -1,0 +1,29 @@
+from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from skmultilinear import MultilinearProjectionCP
+from skmultilinear.model_selection import LeaveOneViewOut, compare, rank_grid
+
+
+def test_the_table_holds_each_folds_score(faces, routing):
+    models = {"cp": MultilinearProjectionCP({"view": 3}), "nn": KNeighborsClassifier(1)}
+    table = compare(models, faces.images, faces.target, faces.factors, inner=True)
+    assert list(table.index) == [-15, 0, 15]
+    X, y, seen = faces.data, faces.target, faces.factors.view != 15
+    models["cp"].fit(X[seen], y[seen], faces.factors[seen])
+    models["nn"].fit(X[seen], y[seen])
+    assert_allclose(table.loc[15], [m.score(X[~seen], y[~seen]) for m in models.values()])
+
+
+def test_factors_reach_into_pipelines_and_searches(faces, routing):
+    pipeline = make_pipeline(PCA(20, random_state=0), MultilinearProjectionCP({"view": 2}))
+    grid = rank_grid("multilinearprojectioncp", illumination=[3])
+    search = GridSearchCV(pipeline, grid, cv=LeaveOneViewOut())
+    models = [pipeline, search, AdaBoostClassifier(n_estimators=2)]
+    table = compare(models, faces.images, faces.target, faces.factors, inner=True)
+    assert list(table) == ["MultilinearProjectionCP", "GridSearchCV", "AdaBoostClassifier"]
+    assert_allclose(table.GridSearchCV, table.MultilinearProjectionCP)
