@@ -82,19 +82,31 @@ def contract_others(tensors: Array, vectors: Sequence[Array], mode: int) -> Arra
 def _alternate(tensors: Array, vectors: list[Array], max_iter: int, tol: float) -> Array:
     """Refine the vectors in place, and return the signed scales."""
     scales = np.einsum("ij,ij->i", contract_others(tensors, vectors, 0), vectors[0])
-    active, current = np.arange(len(tensors)), list(vectors)
+    if len(vectors) == 1 or not max_iter:
+        return scales
+    # The other modes only need R' r_0, which is R'R y up to scale. So r_0 waits until the end,
+    # and a long first mode can be folded into R'R once.
+    matrices, rest = _unfold_each(tensors, 0), tensors.shape[2:]
+    tall = matrices.shape[1] > 4 * matrices.shape[2]
+    operators = matrices.mT @ matrices if tall else matrices
+    active, current, last_y = np.arange(len(tensors)), vectors[1:], outer_rows(vectors[1:]).copy()
     for _ in range(max_iter):
-        for mode in range(len(vectors)):
-            update = contract_others(tensors, current, mode)
+        y = last_y[active] = outer_rows(current)
+        reduced = operators @ y[:, :, None]
+        reduced = (reduced if tall else reduced.mT @ operators).reshape(y.shape)
+        reduced = divide(reduced, np.sqrt(np.abs(np.einsum("ij,ij->i", reduced, y)))[:, None])
+        for mode in range(len(rest)):
+            update = contract_others(reduced.reshape(-1, *rest), current, mode)
             length = np.sqrt(squared_norms(update))
-            current[mode] = vectors[mode][active] = divide(update, length[:, None])
+            current[mode] = vectors[mode + 1][active] = divide(update, length[:, None])
         moving = length**2 - scales[active] ** 2 > tol * length**2
         scales[active] = length
         if not moving.any():
             break
         if not moving.all():
-            active, tensors = active[moving], tensors[moving]
+            active, operators = active[moving], operators[moving]
             current = [vector[moving] for vector in current]
+    vectors[0] = unit((matrices @ last_y[:, :, None])[:, :, 0])
     return scales
 
 
