@@ -4,6 +4,7 @@ import time
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 
 from skmultilinear.datasets import make_faces
 
@@ -41,3 +42,10 @@ def report(title, ours, peers):
     print(f"\n{title:<58}{ours:8.3f} s")
     for name, theirs in peers.items():
         print(f"  {name:<56}{theirs:8.3f} s {theirs / ours:8.2f} x ours", flush=True)
+
+
+def read_npz(path):
+    """The images in a file, and a table of its one-dimensional arrays of labels."""
+    with np.load(path) as file:
+        labels = pd.DataFrame({name: file[name] for name in file if file[name].ndim == 1})
+        return file["images" if "images" in file else "features"], labels

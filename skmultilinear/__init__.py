@@ -1,17 +1,25 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
 from skmultilinear import algebra, datasets, model_selection
-from skmultilinear._composite import predict_factors
-from skmultilinear.decomposition import MultilinearPCA
-from skmultilinear.projection import MultilinearProjectionCP
+from skmultilinear._composite import enroll, predict_factors
+from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
+from skmultilinear.projection import (
+    MultilinearProjectionCP,
+    MultilinearProjectionMPCA,
+    TensorFacesClassifier,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "MultilinearICA",
     "MultilinearPCA",
     "MultilinearProjectionCP",
+    "MultilinearProjectionMPCA",
+    "TensorFacesClassifier",
     "algebra",
     "datasets",
+    "enroll",
     "model_selection",
     "predict_factors",
 ]

@@ -47,8 +47,8 @@ class FactorEstimator(BaseEstimator):
 
 def in_batches(function: Callable[[Array], Array], X: Array, values_per_sample: int) -> Array:
     """Apply a function of samples within the working memory."""
-    parts = [function(X[rows]) for rows in batches(len(X), 8 * values_per_sample)]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    parts = batches(len(X), 8 * values_per_sample)
+    return function(X) if len(parts) == 1 else np.concatenate([function(X[rows]) for rows in parts])
 
 
 def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:

@@ -41,6 +41,48 @@ def predict_factors(estimator: Any, X: Any) -> pd.DataFrame:
     return index_like(recognizer.predict_factors(apply(earlier, X)), X)
 
 
+def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
+    """Add people to the recogniser inside any Pipelines and searches, without refitting.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted recogniser, or a Pipeline or search that ends in one.
+    X : array-like of shape (n_samples, ...)
+        The new samples. The Pipeline's steps before the recogniser are applied to them.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+        Any of the other factors that are known.
+
+    Returns
+    -------
+    estimator
+        The same estimator, changed in place.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from skmultilinear import MultilinearProjectionCP
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, random_state=0)
+    >>> X, y, factors = faces.data[:108], faces.target[:108], faces.factors[:108]
+    >>> model = make_pipeline(StandardScaler(), MultilinearProjectionCP())
+    >>> _ = model.fit(X, y, multilinearprojectioncp__factors=factors)
+    >>> enroll(model, faces.data[-2:], [3, 3]).classes_
+    array([0, 1, 2, 3])
+    """
+    earlier, recognizer = reach(estimator, "enroll")
+    if recognizer is not (last := steps(estimator)[-1]):
+        raise ValueError(
+            f"The Pipeline's predictions come from {type(last).__name__}, which cannot learn new "
+            "classes. End the Pipeline with the recogniser, or fit it again."
+        )
+    recognizer.enroll(apply(earlier, X), y, factors=factors)
+    return estimator
+
+
 def reach(estimator: Any, method: str) -> tuple[list[Any], Any]:
     """The transformers before the last step that has a method, and that step."""
     check_is_fitted(estimator)

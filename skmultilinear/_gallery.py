@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmultilinear._labels import encode
+from skmultilinear._labels import TARGET, encode
+from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
 
 
@@ -42,6 +43,10 @@ class Gallery:
             new = new.astype(known.dtype)
         owners, levels = encode(pd.Series(known.append(new)), by_value=True)
         return Gallery(levels, owners, self.text_array)
+
+    def first_entries(self, labels: pd.Series) -> Array:
+        """The oldest entry of each label: its trained one, if it has one."""
+        return np.unique(self.owners, return_index=True)[1][locate(self.levels, labels, TARGET)]
 
     def best(self, scores: Array) -> Array:
         """From a score for each entry, (n, n_entries), each label's highest, (n, n_labels)."""

@@ -1,7 +1,7 @@
 """The methods that every recogniser derives from its scores."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ from sklearn.base import ClassifierMixin
 
 from skmultilinear._base import FactorEstimator, in_batches, index_like
 from skmultilinear._gallery import Gallery
+from skmultilinear._labels import read_target
 from skmultilinear._typing import Array
-from skmultilinear._validation import check_samples
+from skmultilinear._validation import atomic, check_samples
 
 
 class Recognizer(ClassifierMixin, FactorEstimator, ABC):
@@ -107,3 +108,36 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
     def _map(self, function: Any, X: Any) -> Array:
         return in_batches(function, check_samples(self, X), self._values_per_sample)
+
+
+class EnrollingRecognizer(Recognizer):
+    """A recogniser whose gallery can grow after ``fit``."""
+
+    @atomic
+    def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
+        """Add people, or more images of known people, without refitting.
+
+        Images of one person count together, whether they come in one call or in several.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            One or more samples of each person.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the other factors. Those left out, and levels unseen in ``fit``, are estimated.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        X = check_samples(self, X)
+        y = read_target(y, len(X), classes=True)
+        self._enroll(X, self._gallery.extended(y), self._grid.known_codes(factors, len(X)))
+        return self
+
+    @abstractmethod
+    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
+        """Take in samples; the last ``len(X)`` entries of `gallery` are theirs."""

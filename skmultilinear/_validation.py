@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from skmultilinear._typing import Array
+from skmultilinear.algebra._kernel import place_of, placed
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -23,6 +24,7 @@ def check_samples(estimator: Any, X: Any, *, reset: bool = False) -> Array:
     """
     if not reset:
         check_is_fitted(estimator)
+    place = place_of(X)
     if not hasattr(X, "columns") and not sparse.issparse(X):
         X = _stack(X)
     shape = tuple(X.shape[1:])
@@ -35,7 +37,7 @@ def check_samples(estimator: Any, X: Any, *, reset: bool = False) -> Array:
         raise ValueError(f"X must hold real numbers, not {X.dtype}.")
     if reset:
         estimator.sample_shape_ = shape
-    return X
+    return placed(X, place)
 
 
 def check_coefficients(X: Any, width: int) -> Array:

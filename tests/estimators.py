@@ -2,12 +2,25 @@
 
 import pytest
 
-from skmultilinear import MultilinearPCA, MultilinearProjectionCP
+from skmultilinear import (
+    MultilinearICA,
+    MultilinearPCA,
+    MultilinearProjectionCP,
+    MultilinearProjectionMPCA,
+    TensorFacesClassifier,
+)
 
-ESTIMATORS = [MultilinearPCA(), MultilinearProjectionCP()]
+ESTIMATORS = [
+    MultilinearPCA(),
+    MultilinearICA(),
+    MultilinearProjectionCP(),
+    MultilinearProjectionMPCA(),
+    TensorFacesClassifier(),
+]
 TRUNCATED = [
     MultilinearPCA({"target": 4, "view": 3, "illumination": 2}),
     MultilinearProjectionCP({"target": 5, "view": 3, "illumination": 1}),
+    MultilinearProjectionCP(3, basis=MultilinearICA()),
 ]
 
 

@@ -67,6 +67,13 @@ class Grid:
         return np.asarray(np.ravel_multi_index(tuple(self.codes.T), self.shape))
 
     @property
+    def conditions(self) -> Array:
+        """The combinations of the other factors' codes that occur, (n_conditions, n_others)."""
+        n_conditions = prod(self.shape[1:])
+        seen = np.unique(self.cells % n_conditions)
+        return np.column_stack(np.unravel_index(seen, self.shape))[:, 1:]
+
+    @property
     def order(self) -> list[int]:
         """The modes, largest first, in an order that ignores how the columns were arranged."""
         keys = [
@@ -106,6 +113,13 @@ class Grid:
                 )
             columns.setdefault(mode, pd.Series(levels[:1].repeat(n_rows)))
         return [columns[mode] for mode in range(len(self.names))]
+
+    def known_codes(self, factors: Any, n_samples: int) -> Array:
+        """The other factors' codes for new samples; -1 for absent columns and unseen levels."""
+        codes = np.full((n_samples, len(self.names)), -1)
+        for name, column in read_factors(factors, n_samples).items():
+            codes[:, self.mode(name)] = self.levels[self.mode(name)].get_indexer(column)
+        return codes[:, 1:]
 
     def _check_crossed(self) -> None:
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]

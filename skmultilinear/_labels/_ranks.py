@@ -19,6 +19,7 @@ class RanksMixin(BaseEstimator):
     """Lets ``n_components__<factor>`` address one factor's rank."""
 
     n_components: Ranks
+    n_components_: dict[str, int]
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters; ``n_components__view=3`` sets the rank of one factor.

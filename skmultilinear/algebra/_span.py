@@ -42,7 +42,7 @@ class Span:
         """The products of the centred samples with the vectors, of shape (n, size)."""
         with np.errstate(invalid="ignore", over="ignore"):
             if X.dtype == self.dtype and self._mean_products is not None:
-                products = X @ self.vectors.T
+                products = np.asarray(X) @ self.vectors.T
                 products -= self._mean_products
             else:
                 products = np.empty((len(X), self.size), self.dtype)
@@ -59,7 +59,7 @@ class Span:
 
     def centered(self, X: Array) -> Array:
         """The samples less the mean."""
-        return (X - self.mean).astype(self.dtype, copy=False)
+        return np.subtract(X, self.mean, subok=False).astype(self.dtype, copy=False)
 
     def combine(self, coefficients: Array) -> Array:
         """The samples that have these coefficients."""

@@ -27,11 +27,11 @@ from skmultilinear._validation import (
     check_samples,
 )
 from skmultilinear.algebra._blocks import block_threads
-from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._data_tensor import DataTensor
+from skmultilinear.algebra._kernel import data_tensor
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._ridge import SMALL_ORDER
-from skmultilinear.algebra._svd import fit_modes
+from skmultilinear.algebra._span import Span
+from skmultilinear.algebra._svd import Modes, fit_modes
 
 
 class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
@@ -209,9 +209,10 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         ranks = resolve_ranks(self.n_components, grid)
 
         with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
-            tensor = DataTensor(X, CellMap(X, grid.cells, grid.shape), center=self.center)
+            tensor = data_tensor(X, grid.cells, grid.shape, center=self.center)
             modes = fit_modes(tensor, ranks, grid.order, max_iter=self.max_iter, tol=self.tol)
-            self._span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
+            span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
+        modes, self._span = self._change_basis(modes, span, grid.order)
 
         self._modes = modes.matrices
         self.n_iter_ = modes.n_iter
@@ -223,6 +224,10 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         )
         warn_lowered(ranks, self.n_components_)
         return self
+
+    def _change_basis(self, modes: Modes, span: Span, order: list[int]) -> tuple[Modes, Span]:
+        """Choose the axes within each mode's subspace. PCA keeps the principal ones."""
+        return modes, span
 
     def _signatures(self, columns: Sequence[pd.Series], modes: Sequence[int]) -> list[Array]:
         """The rows of these modes' matrices that the labels select."""

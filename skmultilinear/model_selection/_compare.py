@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._typing import Array
-from skmultilinear.model_selection._routing import fit_with
+from skmultilinear.model_selection._routing import fit_with, requested, take
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
 
 
@@ -48,7 +48,7 @@ def compare(
     inner : bool, default=False
         Whether to skip the two end views.
     scoring : str or callable, optional
-        A scikit-learn scorer. By default, each estimator's ``score``: its accuracy.
+        A scikit-learn scorer, or a :func:`factor_scorer`. By default, the accuracy.
     n_jobs : int, optional
         The number of parallel fits.
 
@@ -96,10 +96,11 @@ def _score(
 ) -> float:
     if X.ndim > 2 and not _takes_images(estimator):
         X = X.reshape(len(X), -1)
-    rows = getattr(X, "iloc", X)
     metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
-    fit_with(estimator, rows[train], y.iloc[train], **metadata)
-    return check_scoring(estimator, scoring)(estimator, rows[test], y.iloc[test])
+    fit_with(estimator, take(X, train), y.iloc[train], **metadata)
+    scorer = check_scoring(estimator, scoring)
+    labels = requested(scorer, "score", {"factors": factors.iloc[test]})
+    return scorer(estimator, take(X, test), y.iloc[test], **labels)
 
 
 def _takes_images(estimator: Any) -> bool:

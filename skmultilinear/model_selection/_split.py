@@ -1,6 +1,6 @@
 """Splitters that hold out levels of factors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
 from skmultilinear._labels import encode, is_ordered, read_factors
+from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
 
 
@@ -110,6 +111,48 @@ class LeaveOneViewOut(_FactorSplitter):
             raise ValueError(f"{self!r} needs at least {2 + skipped} views; got {levels.tolist()}.")
         for code in range(skipped, len(levels) - skipped):
             yield codes != code, codes == code
+
+
+class HoldOutLevels(_FactorSplitter):
+    """Test on samples that are new in several factors at once, as in Vasilescu's Table 1.
+
+    The test set has a held-out level in every named factor, and the training set in none.
+    Samples with some but not all are in neither.
+
+    Parameters
+    ----------
+    levels : dict or list of dict
+        The levels to hold out, by factor name. A list gives one split for each dict.
+
+    Examples
+    --------
+    >>> factors = pd.DataFrame({"view": [0, 0, 30, 30], "light": ["a", "b", "a", "b"]})
+    >>> list(HoldOutLevels({"view": [30], "light": ["b"]}).split(factors, groups=factors))
+    [(array([0]), array([3]))]
+    """
+
+    def __init__(self, levels: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
+        self.levels = levels
+
+    def _masks(self, table: pd.DataFrame) -> Iterator[tuple[Array, Array]]:
+        for split in [self.levels] if isinstance(self.levels, Mapping) else self.levels:
+            if not isinstance(split, Mapping) or not split:
+                raise ValueError(
+                    f"levels must be a dict such as {{'view': [0, 30]}}; got {split!r}."
+                )
+            if len(split) > table.shape[1]:
+                raise ValueError(
+                    f"Splitting by {list(split)} needs the whole table: groups=factors."
+                )
+            held = []
+            for name, labels in split.items():
+                codes, levels = encode(select_column(table, name))
+                labels = list(labels) if pd.api.types.is_list_like(labels) else [labels]
+                held.append(np.isin(codes, locate(levels, pd.Series(labels), name)))
+            train, test = ~np.any(held, axis=0), np.all(held, axis=0)
+            if not train.any() or not test.any():
+                raise ValueError(f"Holding out {split} leaves no training or no test samples.")
+            yield train, test
 
 
 def select_column(table: pd.DataFrame, name: str) -> pd.Series:

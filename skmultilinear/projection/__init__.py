@@ -1,5 +1,6 @@
 """The recognisers of Vasilescu (2011)."""
 
-from skmultilinear.projection._multilinear import MultilinearProjectionCP
+from skmultilinear.projection._multilinear import MultilinearProjectionCP, MultilinearProjectionMPCA
+from skmultilinear.projection._tensorfaces import TensorFacesClassifier
 
-__all__ = ["MultilinearProjectionCP"]
+__all__ = ["MultilinearProjectionCP", "MultilinearProjectionMPCA", "TensorFacesClassifier"]

@@ -1,18 +1,23 @@
 """What the recognisers built on a TensorFaces basis share."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import RanksMixin
-from skmultilinear._recognizer import Recognizer
+from skmultilinear._recognizer import EnrollingRecognizer
+from skmultilinear._typing import Array
 from skmultilinear._validation import atomic
 from skmultilinear.decomposition import MultilinearPCA
 
 
-class BasisRecognizer(RanksMixin, Recognizer):
+class BasisRecognizer(RanksMixin, EnrollingRecognizer):
     """A recogniser that fits a ``basis`` and matches probes to its target signatures."""
 
     basis: MultilinearPCA | None
@@ -45,8 +50,29 @@ class BasisRecognizer(RanksMixin, Recognizer):
         self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
         self._signatures = basis._modes[0]
         self._set_gallery(Gallery.of(grid.levels[0], y))
+        self._enrolled: list[tuple[Array, Array]] = []
         self._prepare()
         return self
+
+    def synthesize(self, table: Any) -> Array:
+        """Build any known or enrolled target under any combination of the trained levels.
+
+        Parameters
+        ----------
+        table : DataFrame or dict
+            One column for each factor, the target included. Scalars in a dict are repeated.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, *sample_shape)
+            The samples.
+        """
+        check_is_fitted(self)
+        columns = self._grid.read_table(table)
+        others = self.basis_._signatures(columns, range(1, len(columns)))
+        return self.basis_._build(
+            [self._signatures[self._gallery.first_entries(columns[0])], *others]
+        )
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, such as ``n_components__view=3`` or ``basis__center=False``.
@@ -65,12 +91,39 @@ class BasisRecognizer(RanksMixin, Recognizer):
             params["basis"] = MultilinearPCA()
         return super().set_params(**params)
 
-    def _check_params(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _check_params(self) -> None: ...
 
+    @abstractmethod
     def _prepare(self) -> None:
         """Do in ``fit`` the work that all probes share."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def _record(self, X: Array) -> Array:
+        """What to keep of each enrolled sample."""
+
+    @abstractmethod
+    def _joint_signature(self, records: Array, codes: Array) -> Array:
+        """One target signature from one person's records and the levels known for them."""
+
+    @property
+    def _ranks(self) -> list[int]:
+        return list(self.n_components_.values())
+
+    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
+        """Keep the trained signatures, and one more for each label that has been enrolled."""
+        n_trained, records = self._grid.shape[0], self._record(X)
+        owners, new_owners = list(gallery.owners[: -len(X)]), gallery.owners[-len(X) :]
+        enrolled = dict(zip(owners[n_trained:], self._enrolled, strict=True))
+        signatures = dict(zip(enrolled, self._signatures[n_trained:], strict=True))
+        for owner in np.unique(new_owners):
+            own = records[new_owners == owner], codes[new_owners == owner]
+            if owner in enrolled:
+                own = np.r_[enrolled[owner][0], own[0]], np.r_[enrolled[owner][1], own[1]]
+            enrolled[owner], signatures[owner] = own, self._joint_signature(*own)
+        self._enrolled = list(enrolled.values())
+        self._signatures = np.vstack([self._signatures[:n_trained], *signatures.values()])
+        self._set_gallery(replace(gallery, owners=np.r_[owners[:n_trained], list(enrolled)]))
 
     def _unfitted_basis(self) -> MultilinearPCA:
         if self.basis is None:

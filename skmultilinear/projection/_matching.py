@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, unit
+from skmultilinear.algebra._numerics import divide, squared_norms, unit
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._span import Span
 
@@ -21,16 +21,24 @@ def best_signs(similarities: Sequence[Array], order: Sequence[int]) -> Array:
     A rank-1 fit is unchanged by signs whose product is +1 (equations 17 and 18). Of those
     patterns, this is the one with the largest product of each mode's best cosine.
     """
-    tiny = np.finfo(np.float32).tiny
-    kept = np.array([np.maximum(s.max(axis=1), tiny) for s in similarities])
-    flipped = np.array([np.maximum(-s.min(axis=1), tiny) for s in similarities])
-    # Rounding must not decide between signatures that mirror each other.
-    preference = np.round(np.log(kept) - np.log(flipped), 5)
-    signs = np.where(preference < 0, -1, 1).astype(kept.dtype)
+    preference = np.array([_preference(similarity) for similarity in similarities])
+    signs = np.where(preference < 0, -1, 1).astype(preference.dtype)
     odd = np.flatnonzero(signs.prod(axis=0) < 0)
     cheapest = np.asarray(order)[np.abs(preference[order][:, odd]).argmin(axis=0)]
     signs[cheapest, odd] *= -1
     return signs
+
+
+def like_signature(vectors: Array, signatures: Array, codes: Array) -> Array:
+    """Give each vector the sign and length of its level's signature; code -1 takes the closest."""
+    similarity = cosines(vectors, signatures)
+    lengths = np.sqrt(squared_norms(signatures))
+    signs = np.where(_preference(similarity) < 0, -1, 1)
+    sizes = signs * lengths[(signs[:, None] * similarity).argmax(axis=1)]
+    if signatures.shape[1] == 1:  # every level is equally close
+        sizes = signs * lengths.mean()
+    given = np.copysign(lengths[codes], similarity[np.arange(len(codes)), codes])
+    return unit(vectors) * np.where(codes < 0, sizes, given).astype(vectors.dtype)[:, None]
 
 
 def scalar_gains(
@@ -56,3 +64,11 @@ def scalar_gains(
 def relative(gains: Array, squared_distances: Array) -> Array:
     """Gains as a share of each probe's squared distance from the mean."""
     return divide(gains, squared_distances[:, None])
+
+
+def _preference(similarity: Array) -> Array:
+    """The log of how much better each vector matches than its negative does."""
+    tiny = np.finfo(np.float32).tiny
+    kept, flipped = np.maximum([similarity.max(axis=1), -similarity.min(axis=1)], tiny)
+    # Rounding must not decide between signatures that mirror each other.
+    return np.round(np.log(kept) - np.log(flipped), 5)

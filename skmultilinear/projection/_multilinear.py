@@ -9,13 +9,20 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._base import check_input_features
+from skmultilinear._labels import TARGET
 from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import check_auto, check_coefficients, check_number
-from skmultilinear.algebra._numerics import squared_norms
+from skmultilinear._validation import check_auto, check_coefficients, check_number, check_samples
+from skmultilinear.algebra._numerics import divide, squared_norms, unit
 from skmultilinear.algebra._rank_one import contract_others, rank_one
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
-from skmultilinear.projection._matching import best_signs, cosines, relative, scalar_gains
+from skmultilinear.projection._matching import (
+    best_signs,
+    cosines,
+    like_signature,
+    relative,
+    scalar_gains,
+)
 
 AUTO_ALPHA = 1.0
 DAMPING = 10
@@ -71,6 +78,21 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         ends = np.cumsum(self._ranks)
         return self.basis_._build(np.hsplit(check_coefficients(X, ends[-1]), ends[:-1]))
 
+    def residual(self, X: Any) -> Array:
+        """Compute what the coefficient vectors leave unexplained: the rho of equation 5.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, *sample_shape)
+            Each probe less its reconstruction.
+        """
+        return self._as_samples(check_samples(self, X)) - self.inverse_transform(self.transform(X))
+
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`: ``target0, ..., view0, ...``.
 
@@ -89,10 +111,6 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         return np.array([name for matrix in matrices for name in matrix.columns], dtype=object)
 
     @property
-    def _ranks(self) -> list[int]:
-        return list(self.n_components_.values())
-
-    @property
     def _values_per_sample(self) -> int:
         scalar_levels = prod(len(s) for s in self._all_signatures if s.shape[1] == 1)
         return 5 * prod(self._ranks) + 3 * (scalar_levels + sum(map(len, self._all_signatures)))
@@ -109,22 +127,25 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
     def _prepare(self) -> None:
         self.basis_._span.inverse(self.alpha_)
         self._order = self._grid.order
+        # What all targets share lies along the mean signature. Its dual measures how much of it
+        # a vector holds; the two differ only for ICA.
+        U = self.basis_._modes[0]
+        share = 1 - 1 / (1 + DAMPING * self.alpha_)
+        self._shared = share * U.mean(axis=0), np.linalg.solve(U.T @ U, U.sum(axis=0))
 
     def _respond(self, X: Array) -> tuple[Array, Array]:
         """The response tensors (steps 1 and 2), and the probes' products with the basis."""
         responses, inner = self.basis_._span.solve(X, self.alpha_)
         return responses.reshape(len(X), *self._ranks), inner
 
-    def _damp(self, responses: Array) -> Array:
-        """Weaken what all targets share, which a probe from an unseen condition excites most."""
-        if not self.alpha_ or len(self._ranks) == 1:
-            return responses
-        U = self.basis_._modes[0]
-        shared, flat = U.sum(axis=0) / len(U) ** 0.5, responses.reshape(*responses.shape[:2], -1)
-        share = 1 - 1 / (1 + DAMPING * self.alpha_)
-        return (flat - (share * shared)[:, None] * (shared @ flat)[:, None]).reshape(
-            responses.shape
-        )
+    def _damp(self, stack: Array) -> Array:
+        """Weaken, along axis 1, what all targets share: an unseen condition excites that most."""
+        (direction, dual), flat = self._shared, stack.reshape(*stack.shape[:2], -1)
+        return (flat - direction[:, None] * (dual @ flat)[:, None]).reshape(stack.shape)
+
+    def _cosines(self, vectors: list[Array], signatures: list[Array]) -> list[Array]:
+        target = cosines(self._damp(vectors[0]), self._damp(signatures[0]))
+        return [target, *map(cosines, vectors[1:], signatures[1:])]
 
     def _factorize(self, responses: Array) -> list[Array]:
         """One vector for each factor (steps 3 to 5), up to signs."""
@@ -136,19 +157,34 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
     def _coefficients(self, X: Array) -> Array:
         vectors = self._factorize(self._respond(X)[0])
-        signs = best_signs(list(map(cosines, vectors, self.basis_._modes)), self._order)
+        signs = best_signs(self._cosines(vectors, self.basis_._modes), self._order)
         return np.hstack(
             [vector * sign[:, None] for vector, sign in zip(vectors, signs, strict=True)]
         )
 
     def _similarities(self, X: Array) -> tuple[list[Array], Array]:
         responses, inner = self._respond(X)
-        similarities = list(map(cosines, self._factorize(responses), self._all_signatures))
+        similarities = self._cosines(self._factorize(responses), self._all_signatures)
+        if self._enrolled and self.alpha_:
+            similarities[0] *= self._handicaps()
         for similarity, sign in zip(
             similarities, best_signs(similarities, self._order), strict=True
         ):
             similarity *= sign[:, None]
         return similarities, inner
+
+    def _handicaps(self) -> Array:
+        """Weights that keep enrolled signatures from winning the trained people's probes.
+
+        The ridge crowds probes and enrolled signatures into the same few components, so those
+        cosines run high by chance. Bring that chance level down to the trained signatures'.
+        """
+        variances, n_trained = self.basis_.explained_variance_ratio_[TARGET], self._grid.shape[0]
+        passed = divide(variances, variances + self.alpha_ * variances.mean())
+        chance = np.sqrt(unit(self._damp(self._signatures)) ** 2 @ passed)
+        weights = np.minimum(divide(chance[:n_trained].mean(), chance), 1)
+        weights[:n_trained] = 1
+        return weights
 
     def _scores(self, X: Array) -> Array:
         similarities, inner = self._similarities(X)
@@ -167,6 +203,27 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
             best = gains.reshape(len(X), -1).argmax(axis=1)
             codes[:, scalar] = np.column_stack(np.unravel_index(best, gains.shape[1:]))
         return codes
+
+    def _record(self, X: Array) -> Array:
+        return self._respond(X)[0]
+
+    def _joint_signature(self, records: Array, codes: Array) -> Array:
+        """Section 4.1: alternate as usual, with one target vector fitted to all the responses."""
+        vectors, damped = self._factorize(records), self._damp(records)
+        signature = np.zeros_like(vectors[0][0])
+        for _ in range(max(self.max_iter, 1)):
+            weights = np.ones(len(records), records.dtype)
+            for mode, U in enumerate(self.basis_._modes[1:], start=1):
+                if signature.any():
+                    vectors[mode] = contract_others(damped, vectors, mode)
+                vectors[mode] = like_signature(vectors[mode], U, codes[:, mode - 1])
+                weights *= squared_norms(vectors[mode])
+            previous = signature
+            signature = divide(contract_others(records, vectors, 0).sum(axis=0), weights.sum())
+            vectors[0] = np.tile(self._damp(signature[None]), (len(records), 1))
+            if squared_norms(signature - previous) <= self.tol * squared_norms(signature):
+                break
+        return signature
 
 
 class MultilinearProjectionCP(_MultilinearProjection):
@@ -190,7 +247,7 @@ class MultilinearProjectionCP(_MultilinearProjection):
         The regularisation. 0 is the paper's exact pseudo-inverse, which amplifies whatever lies
         outside the model. Above 0 it is a ridge, in units of the mean eigenvalue of the basis's
         Gram matrix, and the part of the response that all targets share counts for
-        ``1 / (1 + 10 alpha)`` in the fit. ``"auto"`` is 1.
+        ``1 / (1 + 10 alpha)`` in the fit and the cosine. ``"auto"`` is 1.
     max_iter : int, default=100
         The most sweeps of the rank-1 fit.
     tol : float, default=1e-6
@@ -201,7 +258,7 @@ class MultilinearProjectionCP(_MultilinearProjection):
     basis_ : MultilinearPCA
         The fitted decomposition.
     classes_ : ndarray of shape (n_classes,)
-        The sorted target labels.
+        The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
     n_components_ : dict of int
@@ -227,3 +284,39 @@ class MultilinearProjectionCP(_MultilinearProjection):
     """
 
     _init = "norms"
+
+
+class MultilinearProjectionMPCA(_MultilinearProjection):
+    """Multilinear projection, started from the M-mode SVD of the response.
+
+    The earlier algorithm that Vasilescu (2011) calls MP-MPCA. A rank-(1, ..., 1) decomposition by
+    alternating least squares is the iteration of :class:`MultilinearProjectionCP` from another
+    start, so the two differ only where the fit has several local optima.
+
+    Parameters
+    ----------
+    n_components : int, float, None or dict, default=None
+        The ranks, as in :class:`MultilinearPCA`.
+    basis : MultilinearPCA or MultilinearICA, optional
+        The decomposition to fit. By default, ``MultilinearPCA()``.
+    alpha : float or "auto", default="auto"
+        The regularisation, as in :class:`MultilinearProjectionCP`. 0 is the paper's algorithm.
+    max_iter : int, default=100
+        The most sweeps of the rank-1 fit.
+    tol : float, default=1e-6
+        A probe's fit stops once a sweep raises its squared norm by less than this fraction.
+
+    See Also
+    --------
+    MultilinearProjectionCP : Has the same methods, and describes the attributes.
+
+    Examples
+    --------
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> model = MultilinearProjectionMPCA({"view": 4, "illumination": 2})
+    >>> model.fit_transform(faces.images, faces.target, factors=faces.factors).shape
+    (288, 14)
+    """
+
+    _init = "svd"

@@ -7,20 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skmultilinear import MultilinearPCA, MultilinearProjectionCP
+from skmultilinear import (
+    MultilinearICA,
+    MultilinearPCA,
+    MultilinearProjectionCP,
+    MultilinearProjectionMPCA,
+    TensorFacesClassifier,
+)
 from skmultilinear.projection._matching import best_signs
 from tests.helpers import cosine, planted, real, standardize
 from tests.oracles import algorithm_3_1
 
-PROJECTIONS = [MultilinearProjectionCP]
+PROJECTIONS = [MultilinearProjectionCP, MultilinearProjectionMPCA]
 UNCENTRED = MultilinearPCA(center=False)
 
 
 @pytest.mark.parametrize("projection", PROJECTIONS)
+@pytest.mark.parametrize("basis", [UNCENTRED, MultilinearICA(center=False)], ids=str)
 @given(st.integers(2, 4), st.integers(0, 99))
-def test_planted_coefficients_are_recovered(projection, n_factors, seed):
+def test_planted_coefficients_are_recovered(projection, basis, n_factors, seed):
     X, y, factors, _ = planted((6, 5, 4, 3)[:n_factors], (4, 3, 2, 2)[:n_factors], seed=seed)
-    model = projection(basis=UNCENTRED, alpha=0).set_output(transform="pandas").fit(X, y, factors)
+    model = projection(basis=basis, alpha=0).set_output(transform="pandas").fit(X, y, factors)
     coefficients, labels = model.transform(X), factors.assign(target=y)
     for name, matrix in model.basis_.mode_matrices_.items():
         found = coefficients[matrix.columns].to_numpy()
@@ -70,3 +77,23 @@ def test_the_default_on_yale_b_side_light():
     train, test = angle <= 25.5, (angle > 25.5) & (angle <= 78)
     model = MultilinearProjectionCP().fit(images[train], t.person[train], t.illumination[train])
     assert model.score(images[test], t.person[test]) >= 0.9
+
+
+def test_table_1_on_the_lit_heads():
+    images, t = real("heads_lit")
+    images, seen = standardize(images), t.view.isin([-35, -20, -5, 5, 20, 35])
+    cp, multiple_linear = (
+        kind({"target": 74, "view": 3, "illumination": 1})
+        .fit(images[seen], t.person[seen], t[seen])
+        .score(images[~seen], t.person[~seen])
+        for kind in (MultilinearProjectionCP, TensorFacesClassifier)
+    )
+    assert cp >= max(0.65, multiple_linear + 0.041)
+
+
+def test_the_residual_is_the_part_outside_the_model():
+    X, y, factors, _ = planted()
+    model = MultilinearProjectionCP(basis=UNCENTRED, alpha=0).fit(X, y, factors)
+    noise = np.random.default_rng(0).normal(size=X.shape)
+    outside = noise - noise @ np.linalg.pinv(X) @ X
+    assert_allclose(model.residual(X + outside), outside, atol=1e-7)

@@ -1,0 +1,101 @@
+"""Multilinear ICA."""
+
+import warnings
+
+import numpy as np
+from sklearn.decomposition import fastica
+from sklearn.exceptions import ConvergenceWarning
+
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import divide, fix_signs, spectrum
+from skmultilinear.algebra._products import mode_product, unfold
+from skmultilinear.algebra._span import Span
+from skmultilinear.algebra._svd import Modes
+from skmultilinear.decomposition._pca import MultilinearPCA
+
+MAX_VALUES = 2**20
+
+
+class MultilinearICA(MultilinearPCA):
+    r"""Multilinear ICA: independent components in each mode.
+
+    Each mode matrix U of :class:`MultilinearPCA` becomes :math:`C = U W^{-1}`, where W makes the
+    rows of that mode's unfolding of the basis as independent as FastICA can. The basis is
+
+    .. math:: \mathcal{M} = \mathcal{D} \times_P C_P^+ \times_V C_V^+ \times_L C_L^+
+
+    (equation 3 of Vasilescu, 2011). It spans the same samples as the PCA basis does. The result
+    is deterministic, and the components of a mode are sorted by their variance.
+
+    Parameters
+    ----------
+    n_components : int, float, None or dict, default=None
+        The ranks, as in :class:`MultilinearPCA`.
+    center : bool, default=True
+        Whether to take the mean of the cells off first.
+    max_iter : int, default=50
+        The most sweeps of alternating least squares, before the unmixing.
+    tol : float, default=1e-4
+        Stop those once the squared error falls by less than this fraction of itself.
+
+    Attributes
+    ----------
+    basis_ : ndarray of shape (*ranks, *sample_shape)
+        The basis tensor, which holds the independent sources.
+    mode_matrices_ : dict of DataFrame of shape (n_levels, rank)
+        The mixing matrices C. Their columns are not orthogonal.
+
+    See Also
+    --------
+    MultilinearPCA : Has the same methods, and describes the other attributes.
+
+    Examples
+    --------
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> ica = MultilinearICA({"view": 4, "illumination": 2})
+    >>> ica.fit(faces.images, faces.target, factors=faces.factors).mode_matrices_["view"].shape
+    (9, 4)
+    """
+
+    def _change_basis(self, modes: Modes, span: Span, order: list[int]) -> tuple[Modes, Span]:
+        core = span.vectors.reshape(*(U.shape[1] for U in modes.matrices), -1)
+        features = np.random.default_rng(0).permutation(span.n_features)
+        sample = core[..., features[: max(64, MAX_VALUES // span.size)]].astype(np.float64)
+        unmixings = [np.eye(size) for size in core.shape[:-1]]
+        # The second round sees sources that the other modes no longer mix.
+        for mode in 2 * order:
+            step = _unmix(unfold(sample, mode), core.dtype)
+            sample, unmixings[mode] = mode_product(sample, step, mode), step @ unmixings[mode]
+
+        matrices, ratios = [], []
+        for mode, (U, ratio) in enumerate(zip(modes.matrices, modes.variance_ratios, strict=True)):
+            mixing = U @ np.linalg.inv(unmixings[mode])
+            energy = np.sum(mixing**2, axis=0) * (unmixings[mode] ** 2 @ ratio)
+            by_energy = np.argsort(-energy, kind="stable")
+            mixing = fix_signs(mixing[:, by_energy]) * np.sqrt(U.shape[1] / np.sum(mixing**2))
+            core = mode_product(core, (np.linalg.pinv(mixing) @ U).astype(core.dtype), mode)
+            matrices.append(mixing.astype(core.dtype))
+            ratios.append(divide(energy[by_energy], energy.sum()) * ratio.sum())
+        return Modes(matrices, ratios, modes.n_iter), Span(core.reshape(span.size, -1), span.mean)
+
+
+def _unmix(signals: Array, dtype: np.dtype) -> Array:
+    """An invertible W for which the rows of ``W @ signals`` are white and independent."""
+    signals = signals - signals.mean(axis=1, keepdims=True)
+    variances, axes = spectrum(signals @ signals.T / signals.shape[1], dtype)
+    rank = int(np.count_nonzero(variances))
+    if rank < 2:
+        return np.eye(len(signals))
+    # FastICA's own whitening loses a component whose first loading is zero. Directions without
+    # variance keep a finite scale, and are not rotated.
+    unmixing = (axes / np.sqrt(np.maximum(variances, variances[rank - 1]))).T
+    white = (unmixing[:rank] @ signals).T
+    with warnings.catch_warnings():
+        # Gaussian directions have no best rotation to converge to, and any one serves.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        rotation = fastica(
+            white, whiten=False, w_init=np.eye(rank), max_iter=100, compute_sources=False
+        )[1]
+    unmixing[:rank] = rotation @ unmixing[:rank]
+    return unmixing

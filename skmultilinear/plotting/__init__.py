@@ -1,0 +1,12 @@
+"""Pictures of fitted models. They need matplotlib, which the ``plot`` extra installs."""
+
+from skmultilinear.plotting._images import BasisDisplay, ProjectionDisplay, SynthesisDisplay
+from skmultilinear.plotting._tables import CoefficientDisplay, RankSweepDisplay
+
+__all__ = [
+    "BasisDisplay",
+    "CoefficientDisplay",
+    "ProjectionDisplay",
+    "RankSweepDisplay",
+    "SynthesisDisplay",
+]
