@@ -8,6 +8,7 @@ from common import PAPER_RANKS, TRAINED_ANGLES, UNSEEN_ANGLES, paper_faces, read
 
 from skmultilinear import (
     MultilinearICA,
+    MultilinearPCA,
     MultilinearProjectionCP,
     MultilinearProjectionMPCA,
     TensorFacesClassifier,
@@ -19,6 +20,7 @@ MODELS = {
     "multiple linear projections": TensorFacesClassifier(PAPER_RANKS),
     "MP-MPCA": MultilinearProjectionMPCA(PAPER_RANKS),
     "MP-CP": MultilinearProjectionCP(PAPER_RANKS),
+    "MP-CP, not centred": MultilinearProjectionCP(PAPER_RANKS, basis=MultilinearPCA(center=False)),
     "MP-CP on a MICA basis": MultilinearProjectionCP(PAPER_RANKS, basis=MultilinearICA()),
 }
 

@@ -1,8 +1,9 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
-from skmultilinear import algebra, datasets, model_selection
+from skmultilinear import algebra, datasets, manifold, model_selection
 from skmultilinear._composite import enroll, predict_factors
 from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
+from skmultilinear.manifold import NonlinearTensorFaceClassifier, ViewBasedPCAClassifier
 from skmultilinear.projection import (
     MultilinearProjectionCP,
     MultilinearProjectionMPCA,
@@ -16,10 +17,13 @@ __all__ = [
     "MultilinearPCA",
     "MultilinearProjectionCP",
     "MultilinearProjectionMPCA",
+    "NonlinearTensorFaceClassifier",
     "TensorFacesClassifier",
+    "ViewBasedPCAClassifier",
     "algebra",
     "datasets",
     "enroll",
+    "manifold",
     "model_selection",
     "predict_factors",
 ]

@@ -9,7 +9,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skmultilinear import MultilinearProjectionCP
+from skmultilinear import (
+    MultilinearProjectionCP,
+    NonlinearTensorFaceClassifier,
+    TensorFacesClassifier,
+    ViewBasedPCAClassifier,
+)
 from skmultilinear.datasets import make_faces
 from skmultilinear.model_selection import compare
 
@@ -17,7 +22,10 @@ from skmultilinear.model_selection import compare
 def contenders() -> dict[str, Any]:
     """The recognisers at their defaults, then two scikit-learn baselines."""
     return {
+        "view manifold": NonlinearTensorFaceClassifier(),
         "CP projection": MultilinearProjectionCP(),
+        "TensorFaces": TensorFacesClassifier(),
+        "view PCA": ViewBasedPCAClassifier(),
         "PCA + LDA": make_pipeline(
             PCA(300, random_state=0), LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3)
         ),

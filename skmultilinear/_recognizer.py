@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from skmultilinear._base import FactorEstimator, in_batches, index_like
@@ -78,7 +79,8 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
             The columns are ``factor_names_``, each in the type that its labels had.
         """
         estimates = self._map(self._estimate, X)
-        return index_like(self._decode(estimates), X)
+        columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
+        return index_like(pd.DataFrame(self._grid.by_name(columns)), X)
 
     @abstractmethod
     def _scores(self, X: Array) -> Array:
@@ -93,11 +95,12 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
     def _values_per_sample(self) -> int:
         """About how many numbers the temporary arrays hold for each probe."""
 
-    def _decode(self, estimates: Array) -> pd.DataFrame:
-        entries, *codes = estimates.astype(np.intp).T
-        levels = [self._gallery.levels, *self._grid.levels[1:]]
-        labels = map(pd.Index.take, levels, [self._gallery.owners[entries], *codes])
-        return pd.DataFrame(self._grid.by_name(labels))
+    def _labels(self, mode: int, estimates: Array) -> Any:
+        """The labels that one column of :meth:`_estimate` stands for."""
+        codes = estimates.astype(np.intp)
+        if mode == 0:
+            return self._gallery.levels.take(self._gallery.owners[codes])
+        return self._grid.levels[mode].take(codes)
 
     def _set_gallery(self, gallery: Gallery) -> None:
         self._gallery = gallery
@@ -108,6 +111,25 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
     def _map(self, function: Any, X: Any) -> Array:
         return in_batches(function, check_samples(self, X), self._values_per_sample)
+
+
+class ProbabilityMixin:
+    """For a classifier whose ``decision_function`` gives log-likelihoods."""
+
+    def predict_proba(self: Any, X: Any) -> Array:
+        """Compute the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
+        return softmax(self._map(self._class_scores, X), axis=1)
 
 
 class EnrollingRecognizer(Recognizer):

@@ -7,7 +7,9 @@ from skmultilinear import (
     MultilinearPCA,
     MultilinearProjectionCP,
     MultilinearProjectionMPCA,
+    NonlinearTensorFaceClassifier,
     TensorFacesClassifier,
+    ViewBasedPCAClassifier,
 )
 
 ESTIMATORS = [
@@ -16,11 +18,15 @@ ESTIMATORS = [
     MultilinearProjectionCP(),
     MultilinearProjectionMPCA(),
     TensorFacesClassifier(),
+    NonlinearTensorFaceClassifier(),
+    ViewBasedPCAClassifier(),
 ]
 TRUNCATED = [
     MultilinearPCA({"target": 4, "view": 3, "illumination": 2}),
     MultilinearProjectionCP({"target": 5, "view": 3, "illumination": 1}),
     MultilinearProjectionCP(3, basis=MultilinearICA()),
+    NonlinearTensorFaceClassifier({"target": 5}, manifold="concept", domain="coefficient"),
+    NonlinearTensorFaceClassifier(2, solver="linear"),
 ]
 
 

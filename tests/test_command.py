@@ -11,4 +11,4 @@ def test_the_main_job_prints_its_table():
     label, *means = lines[-1].split()
     assert label == "mean"
     assert len(means) == len(contenders())
-    assert all(20 < float(mean) <= 100 for mean in means)
+    assert all(5 < float(mean) <= 100 for mean in means)

@@ -93,6 +93,17 @@ class Grid:
             )
         return self.names.index(str(name))
 
+    def view_mode(self, name: object) -> int:
+        """The position of the view: the factor of that name, or the only one if it has none."""
+        if self.names[1:] == ["factor0"]:
+            return 1
+        if str(name) not in self.names[1:]:
+            raise ValueError(
+                f"view={name!r} is not among the factors {self.names[1:]}. Set view to the name "
+                "of the column that holds the views."
+            )
+        return self.mode(name)
+
     def by_name(self, values: Iterable[Any]) -> FactorDict:
         """Name one value for each factor."""
         named = FactorDict(zip(self.names, values, strict=True))

@@ -29,7 +29,7 @@ def set_ticks(axis: Any, labels: Iterable[Any], name: Any = None) -> None:
     """Label the positions 0, 1, ... of an axis, thinned out if they are many."""
     texts = [text(label) for label in labels]
     step = -(-len(texts) // MAX_TICKS)
-    crowded = axis.axis_name == "x" and max(map(len, texts)) > 6
+    crowded = axis.axis_name == "x" and max(map(len, "\n".join(texts).split("\n"))) > 6
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(np.arange(len(texts))[::step], texts[::step], **PLAIN, **slant)
     axis.set_label_text("" if name is None else str(name), **PLAIN)

@@ -221,7 +221,8 @@ class SynthesisDisplay(_ImageGridDisplay):
             The factors that vary.
         levels : dict, optional
             The levels to show, by factor name. By default, up to 12 columns and 4 rows spread
-            over the trained levels, and the middle level of every other factor.
+            over the trained levels, and the middle level of every other factor. A model with a
+            view manifold takes any views, and one target gives a strip along the manifold.
         image_shape : tuple of int, optional
             The shape of an image, for a model fitted on flat samples.
         ax : matplotlib Axes, optional

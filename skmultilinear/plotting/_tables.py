@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._labels._ranks import PREFIX
+from skmultilinear.model_selection import compare
 from skmultilinear.plotting._common import PLAIN, decomposition, make_axes, set_ticks, text
 
 
@@ -84,6 +85,59 @@ class CoefficientDisplay(_LinesDisplay):
         model = decomposition(estimator)
         matrix = list(model.mode_matrices_.values())[model._grid.mode(factor)]
         return cls(matrix.iloc[:, :n_components], "coefficient").plot(ax)
+
+
+class ViewAccuracyDisplay(_LinesDisplay):
+    """Each classifier's score by left-out view.
+
+    Parameters
+    ----------
+    table : DataFrame of shape (n_views, n_estimators)
+        The result of :func:`~skmultilinear.model_selection.compare`.
+    quantity : str, default="accuracy"
+        The label of the vertical axis.
+
+    Examples
+    --------
+    >>> from skmultilinear import NonlinearTensorFaceClassifier
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, random_state=0)
+    >>> data = faces.images, faces.target, faces.factors
+    >>> ViewAccuracyDisplay.from_estimator(NonlinearTensorFaceClassifier(), *data).table.shape
+    (9, 1)
+    """
+
+    def __init__(self, table: pd.DataFrame, quantity: str = "accuracy") -> None:
+        super().__init__(table, quantity)
+
+    @classmethod
+    def from_estimator(
+        cls, estimators: Any, X: Any, y: Any, factors: Any, *, ax: Any = None, **options: Any
+    ) -> Self:
+        """Leave each view out in turn, and show the scores.
+
+        Parameters
+        ----------
+        estimators : estimator, or a dict or list of them
+            The classifiers.
+        X : array-like of shape (n_samples, ...)
+            Feature vectors or images.
+        y : array-like of shape (n_samples,)
+            The target.
+        factors : DataFrame of shape (n_samples, n_factors)
+            The other factors.
+        ax : matplotlib Axes, optional
+            Where to draw.
+        **options : dict
+            Passed to :func:`~skmultilinear.model_selection.compare`.
+
+        Returns
+        -------
+        display : ViewAccuracyDisplay
+            The drawn display.
+        """
+        quantity = "accuracy" if options.get("scoring") is None else "score"
+        return cls(compare(estimators, X, y, factors, **options), quantity).plot(ax)
 
 
 class RankSweepDisplay:

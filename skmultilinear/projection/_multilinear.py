@@ -13,6 +13,7 @@ from skmultilinear._labels import TARGET
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_auto, check_coefficients, check_number, check_samples
 from skmultilinear.algebra._numerics import divide, squared_norms, unit
+from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._rank_one import contract_others, rank_one
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
@@ -156,11 +157,19 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         return vectors
 
     def _coefficients(self, X: Array) -> Array:
-        vectors = self._factorize(self._respond(X)[0])
+        responses, inner = self._respond(X)
+        vectors = self._factorize(responses)
+        if self.alpha_:
+            vectors[0] *= divide(*self._overlap(vectors, inner))[:, None]
         signs = best_signs(self._cosines(vectors, self.basis_._modes), self._order)
         return np.hstack(
             [vector * sign[:, None] for vector, sign in zip(vectors, signs, strict=True)]
         )
+
+    def _overlap(self, vectors: list[Array], inner: Array) -> tuple[Array, Array]:
+        """Two products whose ratio is the least-squares scale, which undoes the ridge's fading."""
+        fits = outer_rows(vectors)
+        return np.abs(np.einsum("ij,ij->i", fits, inner)), self.basis_._span.energy(fits)
 
     def _similarities(self, X: Array) -> tuple[list[Array], Array]:
         responses, inner = self._respond(X)
@@ -205,11 +214,12 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         return codes
 
     def _record(self, X: Array) -> Array:
-        return self._respond(X)[0]
+        return np.stack(self.basis_._span.solve(X, self.alpha_), axis=1)
 
     def _joint_signature(self, records: Array, codes: Array) -> Array:
         """Section 4.1: alternate as usual, with one target vector fitted to all the responses."""
-        vectors, damped = self._factorize(records), self._damp(records)
+        responses, inner = records[:, 0].reshape(-1, *self._ranks), records[:, 1]
+        vectors, damped = self._factorize(responses), self._damp(responses)
         signature = np.zeros_like(vectors[0][0])
         for _ in range(max(self.max_iter, 1)):
             weights = np.ones(len(records), records.dtype)
@@ -219,11 +229,14 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
                 vectors[mode] = like_signature(vectors[mode], U, codes[:, mode - 1])
                 weights *= squared_norms(vectors[mode])
             previous = signature
-            signature = divide(contract_others(records, vectors, 0).sum(axis=0), weights.sum())
+            signature = divide(contract_others(responses, vectors, 0).sum(axis=0), weights.sum())
             vectors[0] = np.tile(self._damp(signature[None]), (len(records), 1))
             if squared_norms(signature - previous) <= self.tol * squared_norms(signature):
                 break
-        return signature
+        if not self.alpha_:
+            return signature
+        overlap, energy = self._overlap([np.tile(signature, (len(inner), 1)), *vectors[1:]], inner)
+        return signature * divide(overlap.sum(), energy.sum())
 
 
 class MultilinearProjectionCP(_MultilinearProjection):

@@ -1,18 +1,21 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skmultilinear import MultilinearPCA, MultilinearProjectionCP
+from skmultilinear import MultilinearPCA, MultilinearProjectionCP, NonlinearTensorFaceClassifier
 from skmultilinear.model_selection import rank_grid
 from skmultilinear.plotting import (
     BasisDisplay,
     CoefficientDisplay,
+    ManifoldDisplay,
     ProjectionDisplay,
     RankSweepDisplay,
     SynthesisDisplay,
+    ViewAccuracyDisplay,
 )
 
 NOT_MATHS = r"_$\nonsense$"
@@ -67,3 +70,21 @@ def test_the_sweep_has_a_map_for_each_rank_of_the_third_factor(faces, n_factors)
     maps = [axes.images[0].get_array() for axes in RankSweepDisplay.from_estimator(search).axes_]
     assert np.shape(maps) == [(1, 2, 1), (1, 2, 3), (2, 2, 3)][n_factors - 1]
     assert_allclose(np.ravel(maps), search.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_probes_lie_at_their_views_on_the_manifold(faces, size):
+    model = NonlinearTensorFaceClassifier({"view": size}).fit(
+        faces.images, faces.target, faces.factors
+    )
+    display = ManifoldDisplay.from_estimator(model, faces.images[1:15:3])
+    display.figure_.canvas.draw()
+    assert_allclose(display.probes, display.views, atol=0.05)
+    strip = SynthesisDisplay.from_estimator(model, levels={"target": 0, "view": [-7.5, 0, 7.5]})
+    assert_allclose(strip.images[0, 1], faces.images[7], atol=1e-9)
+
+
+def test_every_estimator_is_in_the_legend():
+    display = ViewAccuracyDisplay(pd.DataFrame({NOT_MATHS: [1, 0], "b": [0, 1]})).plot()
+    display.figure_.canvas.draw()
+    assert [entry.get_text() for entry in display.ax_.get_legend().texts] == [NOT_MATHS, "b"]

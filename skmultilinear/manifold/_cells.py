@@ -1,0 +1,56 @@
+"""What the two view classifiers share: their training data, arranged by view."""
+
+import warnings
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from skmultilinear._labels import Grid
+from skmultilinear._typing import Array
+from skmultilinear.algebra._cells import CellMap
+from skmultilinear.algebra._data_tensor import DataTensor
+
+
+@dataclass
+class ViewCells:
+    """The centred cells, (people, views, conditions, features), and which were observed.
+
+    A condition is a combination of the further factors, whose modes are `further`.
+    """
+
+    cells: Array
+    observed: Array
+    mean: Array
+    view: int | None
+    further: list[int]
+
+    @classmethod
+    def of(cls, X: Array, grid: Grid, view: str | None) -> "ViewCells":
+        """Arrange the samples. With no view, they all count as one view."""
+        mode = None if view is None or len(grid.names) == 1 else grid.view_mode(view)
+        further = [m for m in range(1, len(grid.names)) if m != mode]
+        modes = [0, *([] if mode is None else [mode]), *further]
+        shape = tuple(grid.shape[m] for m in modes)
+        cell_map = CellMap(X, np.ravel_multi_index(tuple(grid.codes[:, modes].T), shape), shape)
+        span = DataTensor(np.asarray(X), cell_map, center=True).span({})
+        shape = (shape[0], -1, prod(grid.shape[m] for m in further))
+        observed = cell_map.observed.reshape(shape)
+        return cls(span.vectors.reshape(*observed.shape, -1), observed, span.mean, mode, further)
+
+
+def check_view(view: object, grid: Grid) -> None:
+    """Check the ``view`` parameter, and warn if there are no factors for it to name."""
+    if len(grid.names) > 1:
+        grid.view_mode(view)
+    else:
+        warnings.warn(
+            "factors is missing, so all samples count as one view and each class is reduced to "
+            "its mean. Call fit(X, y, factors=...) with a column of views.",
+            stacklevel=4,
+        )
+
+
+def split_conditions(conditions: Array, sizes: list[int]) -> Array:
+    """The further factors' codes, of shape (n, n_further), of flat conditions."""
+    return np.column_stack(np.unravel_index(conditions, (1, *sizes)))[:, 1:]

@@ -1,0 +1,349 @@
+"""Multi-view recognition by nonlinear tensor decomposition."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from skmultilinear._base import check_input_features, component_names
+from skmultilinear._gallery import Gallery
+from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._labels._grid import locate
+from skmultilinear._recognizer import ProbabilityMixin, Recognizer
+from skmultilinear._typing import Array, Ranks
+from skmultilinear._validation import atomic, check_auto, check_choice, check_number
+from skmultilinear.algebra._blocks import batches, map_blocks
+from skmultilinear.algebra._numerics import squared_norms
+from skmultilinear.algebra._products import mode_product, outer_rows
+from skmultilinear.manifold import _learning
+from skmultilinear.manifold._axis import ViewAxis
+from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
+from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Inference
+from skmultilinear.manifold._manifolds import (
+    ConceptManifold,
+    HybridManifold,
+    ViewManifold,
+    principal_coordinates,
+)
+from skmultilinear.manifold._model import ViewModel
+from skmultilinear.manifold._rbf import RBFMapping
+
+MANIFOLDS: dict[str, Callable[[], ViewManifold]] = {
+    "hybrid": HybridManifold,
+    "concept": ConceptManifold,
+}
+
+
+class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMixin, Recognizer):
+    r"""Recognise at any view, by a generative model on a view manifold.
+
+    The model of Tian, Fan and Gao (2008). Person k at the point x of the manifold looks like
+
+    .. math:: y = \mu + \mathcal{Z} \times_2 p^k \times_3 \psi(x)
+
+    (their equation 1), where :math:`\psi` is a generalized RBF mapping. Identity and view are
+    estimated in turn. Further factors, such as the light, are a linear mode whose coefficients
+    are fitted to each probe.
+
+    Views that are numbers may be unevenly spaced. Other labels are taken in the order of an
+    ordered categorical, or else put in order from the data.
+
+    Parameters
+    ----------
+    n_components : int, float, None or dict, default=None
+        The ranks, as in :class:`MultilinearPCA`. The view's is the manifold's dimension, which
+        by default comes from the data.
+    manifold : {"hybrid", "concept"} or ViewManifold, default="hybrid"
+        The view manifold.
+    domain : {"image", "coefficient"}, default="image"
+        Whether to compare images (equations 4 to 6) or identity coefficients (equation 3).
+    max_iter : int, default=10
+        The most estimates of the identity. 1 is the paper's non-iterative form.
+    solver : {"search", "linear"}, default="search"
+        How to find the view. ``"search"`` takes the point of the manifold with the least
+        expected image error. ``"linear"`` is the paper to the letter: it reads the view from
+        the linear part of the mapping, and projects it on the manifold.
+    sigma : float or "auto", default="auto"
+        The sigma of equations 2 and 4, as a fraction of the data's root mean square distance
+        from its mean. ``"auto"`` minimises the log loss on training views left out in turn.
+    kernel_width : float, default=0.4
+        The width of the RBF kernels, in mean distances between neighbouring views.
+    view : str, default="view"
+        The view's name among the factors.
+    period : float, optional
+        The full turn, such as 360, if the views close on themselves.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted target labels.
+    factor_names_ : list of str
+        ``"target"``, then the other factors.
+    views_ : pandas.Index of shape (n_views,)
+        The trained views, in their order along the manifold.
+    manifold_ : ViewManifold
+        The fitted manifold.
+    mapping_ : RBFMapping
+        The mapping from the manifold to the trained views' weights.
+    identities_ : DataFrame of shape (n_classes, rank)
+        The identity coefficients.
+    n_components_ : dict of int
+        The ranks that were used.
+    sigma_ : float
+        The relative sigma that was used.
+    n_iter_ : int
+        Always 1: fitting does not iterate.
+
+    Examples
+    --------
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> model = NonlinearTensorFaceClassifier()
+    >>> _ = model.fit(faces.images, faces.target, factors=faces.factors)
+    >>> between = model.synthesize({"target": 3, "view": 20, "illumination": 15})
+    >>> model.predict_factors(between).round()
+       target  view  illumination
+    0       3  20.0            15
+    """
+
+    def __init__(
+        self,
+        n_components: Ranks = None,
+        *,
+        manifold: str | ViewManifold = "hybrid",
+        domain: str = "image",
+        max_iter: int = 10,
+        solver: str = "search",
+        sigma: float | str = "auto",
+        kernel_width: float = 0.4,
+        view: str = "view",
+        period: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.manifold = manifold
+        self.domain = domain
+        self.max_iter = max_iter
+        self.solver = solver
+        self.sigma = sigma
+        self.kernel_width = kernel_width
+        self.view = view
+        self.period = period
+
+    @atomic
+    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
+        """Learn the manifold, the mapping and the identity coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            Feature vectors or images.
+        y : array-like of shape (n_samples,)
+            The target factor, such as the person.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            The view and any further factors, matched to X by position.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        sigma = self._check_params()
+        X, grid = self._read(X, y, factors, classes=True)
+        check_view(self.view, grid)
+        ranks = resolve_ranks(self.n_components, grid)
+        data = ViewCells.of(X, grid, self.view)
+        self._view, self._further = data.view, data.further
+        self._fit_manifold(data, grid, None if data.view is None else ranks[data.view])
+        cells, observed = data.cells[:, self._axis.codes], data.observed[:, self._axis.codes]
+        closed = self._axis.period is not None
+        self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
+
+        sizes = [grid.shape[mode] for mode in data.further]
+        self._terms, used = _learning.condition_terms(
+            cells, sizes, [ranks[m] for m in data.further]
+        )
+        images = mode_product(cells, np.linalg.pinv(self._terms).astype(cells.dtype), 2)
+        signatures = _learning.identity_signatures(images, self.mapping_, ranks[0])
+        if signatures.shape[1] < len(signatures):
+            images = mode_product(images, signatures @ signatures.T, 0)
+
+        self._steps = self._axis.subdivide(STEPS_BETWEEN_VIEWS)
+        curve = self.manifold_.embed(self._steps)
+        self._model = ViewModel(images, data.mean, self.mapping_.weights(curve))
+        variance = float(squared_norms(cells).mean())
+        settings = self.sigma_, self.domain, self.solver, self.max_iter
+        self._inference = Inference(
+            self._model, self.mapping_, curve, closed, signatures, variance, *settings
+        )
+
+        used_by_mode = {0: signatures.shape[1], data.view: curve.shape[1]} | dict(
+            zip(data.further, used, strict=True)
+        )
+        self.n_components_ = grid.by_name(used_by_mode[mode] for mode in range(len(ranks)))
+        columns = component_names(TARGET, signatures.shape[1])
+        self.identities_ = pd.DataFrame(signatures, grid.levels[0].rename(TARGET), columns)
+        self.n_iter_ = 1
+        self._set_gallery(Gallery.of(grid.levels[0], y))
+        warn_lowered(ranks, self.n_components_)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Estimate each sample's identity coefficients and view.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, rank + 1)
+            The coefficients, then the view. Views that are not numbers count 0, 1, ... along
+            ``views_``. A model without views has no such column.
+        """
+
+        def coefficients(products: Array, estimate: Estimate) -> Array:
+            terms = self._model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
+            found = self._model.identities(
+                products, estimate.steps, terms, self._inference.signatures
+            )
+            views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
+            return np.column_stack([found, *views])
+
+        return self._map(lambda rows: self._infer(rows, coefficients, self._solve_values), X)
+
+    def synthesize(self, table: Any) -> Array:
+        """Build any known target at any view, under trained levels of the further factors.
+
+        Parameters
+        ----------
+        table : DataFrame or dict
+            One column for each factor, the target included. Scalars in a dict are repeated.
+            A view beyond the ends of an open manifold gets the nearest end.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, *sample_shape)
+            The samples.
+        """
+        check_is_fitted(self)
+        grid, span = self._grid, self._model.span
+        columns = grid.read_table(table)
+        people, *codes = (
+            locate(grid.levels[m], columns[m], grid.names[m]) for m in (0, *self._further)
+        )
+        views = (
+            np.zeros(len(people)) if self._view is None else self._axis.read(columns[self._view])
+        )
+        sizes = [grid.shape[mode] for mode in self._further]
+        terms = self._terms[np.ravel_multi_index((0 * people, *codes), (1, *sizes))]
+        weights = outer_rows([self.mapping_.weights(self.manifold_.embed(views)), terms])
+        images = span.vectors.reshape(len(self.classes_), weights.shape[1], -1)
+        samples = np.empty((len(people), span.n_features), span.dtype)
+        for person in np.unique(people):
+            samples[people == person] = weights[people == person] @ images[person] + span.mean
+        return self._as_samples(samples)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """Name the columns of :meth:`transform`: ``target0, ..., view``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            The names.
+        """
+        check_input_features(self, input_features)
+        view = [] if self._view is None else [self._axis.name]
+        return np.array([*self.identities_.columns, *view], dtype=object)
+
+    def _check_params(self) -> float:
+        """Return sigma, or 0 if it is to be learnt."""
+        if not isinstance(self.manifold, ViewManifold):
+            check_choice(self.manifold, "manifold, unless it is a ViewManifold,", MANIFOLDS)
+        check_choice(self.domain, "domain", ("image", "coefficient"))
+        check_choice(self.solver, "solver", ("search", "linear"))
+        check_number(self.max_iter, "max_iter", low=1, integer=True)
+        check_number(self.kernel_width, "kernel_width", above=True)
+        if self.period is not None:
+            check_number(self.period, "period", above=True)
+        return check_auto(self.sigma, "sigma", 0, above=True)
+
+    def _fit_manifold(self, data: ViewCells, grid: Grid, n_dimensions: Any) -> None:
+        grams = _learning.view_grams(data.cells)
+        name, levels = self.view, pd.Index([0])
+        if data.view is not None:
+            name, levels = grid.names[data.view], grid.levels[data.view]
+        axis = ViewAxis.of(name, levels, principal_coordinates(grams.sum(axis=0)), self.period)
+        manifold = (
+            MANIFOLDS[self.manifold]() if isinstance(self.manifold, str) else clone(self.manifold)
+        )
+        grams = grams[:, axis.codes][:, :, axis.codes]
+        manifold.fit(axis.positions, grams, period=axis.period, n_dimensions=n_dimensions)
+        gaps = np.linalg.norm(manifold.points_ - np.roll(manifold.points_, 1, axis=0), axis=1)
+        gaps = gaps[1:] if axis.period is None else gaps
+        self.mapping_ = RBFMapping(
+            manifold.points_, self.kernel_width * gaps.sum() / max(len(gaps), 1)
+        )
+        self._axis, self.views_, self.manifold_ = axis, axis.levels.rename(name), manifold
+
+    @property
+    def _values_per_sample(self) -> int:
+        return 2 * self._model.span.size
+
+    @property
+    def _solve_values(self) -> int:
+        """The numbers a probe takes in the steps that mix people."""
+        n_people, n_views, n_terms = self._model.shape
+        return 4 * (n_people**2 + (n_views * n_terms) ** 2)
+
+    def _infer(self, X: Array, read: Callable[[Array, Estimate], Array], values: int = 0) -> Array:
+        """One large product, then the iteration on blocks of probes that fit the cache."""
+        inner, (n_people, _, n_terms) = self._model.span.inner(X), self._model.shape
+        if (self._inference.domain, self._inference.solver) != ("image", "search"):
+            values = self._solve_values
+
+        def block(rows: slice) -> Array:
+            products = np.ascontiguousarray(inner[rows].T).reshape(*self._model.shape, -1)
+            norms = squared_norms(self._model.span.centered(X[rows]))
+            return read(products, self._inference.run(products, norms))
+
+        values += n_people * len(self._steps) * n_terms + self.n_features_in_
+        return np.concatenate(list(map_blocks(block, batches(len(X), 8 * values, budget=2**23))))
+
+    def _positions(self, estimate: Estimate) -> Array:
+        steps, period = self._steps, self._axis.period
+        if period is not None:
+            steps = np.append(steps, steps[0] + period)
+        along = (estimate.steps + estimate.offsets) % len(self._steps)
+        return self._axis.confine(np.interp(along, np.arange(len(steps)), steps))
+
+    def _scores(self, X: Array) -> Array:
+        return self._infer(X, lambda _, estimate: estimate.scores)
+
+    def _estimate(self, X: Array) -> Array:
+        def labels(products: Array, estimate: Estimate) -> Array:
+            people = estimate.scores.argmax(axis=1)
+            conditions = self._model.nearest_terms(products, estimate.steps, people, self._terms)
+            codes = np.empty((len(people), len(self.factor_names_)))
+            codes[:, 0] = people
+            codes[:, self._further] = split_conditions(
+                conditions, [self._grid.shape[m] for m in self._further]
+            )
+            if self._view is not None:
+                codes[:, self._view] = self._positions(estimate)
+            return codes
+
+        return self._infer(X, labels)
+
+    def _labels(self, mode: int, estimates: Array) -> Any:
+        return (
+            self._axis.label(estimates) if mode == self._view else super()._labels(mode, estimates)
+        )

@@ -1,0 +1,69 @@
+"""The steps of learning the nonlinear tensor decomposition (section 2.1)."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from skmultilinear._typing import Array, Rank
+from skmultilinear.algebra._calibration import fit_temperature
+from skmultilinear.algebra._numerics import divide, spectrum, squared_norms
+from skmultilinear.algebra._products import mode_gram, mode_product
+from skmultilinear.algebra._svd import count_components
+from skmultilinear.manifold._rbf import RBFMapping
+
+MAX_HELD_OUT = 1500
+
+
+def view_grams(cells: Array) -> Array:
+    """Each person's inner products between views, of shape (people, views, views)."""
+    rows = cells.reshape(*cells.shape[:2], -1)
+    return rows @ rows.mT
+
+
+def leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
+    """The eigenvectors that a rank keeps."""
+    variances, vectors = spectrum(gram, dtype)
+    return vectors[:, : count_components(variances, rank)]
+
+
+def condition_terms(
+    cells: Array, sizes: Sequence[int], ranks: Sequence[Rank]
+) -> tuple[Array, list[int]]:
+    """The further factors' linear mode, of shape (conditions, terms), and their ranks.
+
+    Column 0 is constant. The others are orthonormal, and span the rest of the products of the
+    factors' components.
+    """
+    tensor = cells.reshape(-1, *sizes, cells.shape[-1])
+    matrices = [leading(mode_gram(tensor, [m + 1]), r, cells.dtype) for m, r in enumerate(ranks)]
+    one: Array = np.ones((1, 1))
+    products = reduce(np.kron, matrices, one)
+    products = products - products.mean(axis=0)
+    # The direction nearest to the constant is the mean's, which column 0 stands for.
+    axes = np.linalg.svd(products, full_matrices=False).U[:, : products.shape[1] - 1]
+    return np.column_stack([np.ones(len(axes)), axes]), [U.shape[1] for U in matrices]
+
+
+def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array:
+    """The second decomposition: the person mode of the stacked mapping matrices B."""
+    coefficients = mode_product(images, mapping.solution.astype(images.dtype), 1)
+    return leading(mode_gram(coefficients, [0]), rank, images.dtype).astype(images.dtype)
+
+
+def held_out_sigma(cells: Array, observed: Array, closed: bool) -> float:
+    """The relative sigma that best predicts who is at each view, from its two neighbours."""
+    n_people, n_views = cells.shape[:2]
+    views = np.arange(n_views) if closed or n_views < 3 else np.arange(1, n_views - 1)
+    people = np.unique(np.linspace(0, n_people - 1, MAX_HELD_OUT // len(views) + 1).astype(int))
+    scores, truth = [], []
+    for view in views:
+        before, after = (view - 1) % n_views, (view + 1) % n_views
+        guesses = (cells[:, before] + cells[:, after]) / 2
+        guesses, probes = guesses.swapaxes(0, 1), cells[people, view].swapaxes(0, 1)
+        errors = squared_norms(guesses)[:, None] - 2 * probes @ guesses.mT
+        real = observed[people, view].T
+        scores.append(-errors[real] / 2)
+        truth.append(np.broadcast_to(people, real.shape)[real])
+    relative = divide(np.concatenate(scores), squared_norms(cells).mean())
+    return fit_temperature(relative, np.concatenate(truth)) ** 0.5

@@ -1,0 +1,105 @@
+"""The generative model of equation 1, evaluated through inner products."""
+
+from functools import cached_property
+
+import numpy as np
+
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import check_size, divide
+from skmultilinear.algebra._products import outer_rows
+from skmultilinear.algebra._ridge import inverse_definite, ridge_inverse
+from skmultilinear.algebra._span import Span
+
+# The ridge on the further factors' coefficients, in mean eigenvalues.
+CONDITION_RIDGE = 0.1
+
+
+class ViewModel:
+    """Each person's image at any view, as a weighted sum of their images at the trained views.
+
+    `images` has shape (people, views, terms, features). Term 0 is the mean over the further
+    factors and has coefficient 1; the others are their linear mode. `weights` holds the trained
+    views' weights at each step of a fine grid along the manifold.
+
+    Probes come as `products` with the images, of shape (people, views, terms, n). Errors leave
+    out the probe's own squared norm.
+    """
+
+    def __init__(self, images: Array, mean: Array, weights: Array) -> None:
+        self.shape = n_people, n_views, n_terms = images.shape[:3]
+        self.span = Span(images.reshape(-1, images.shape[3]), mean)
+        self.weights = weights.astype(images.dtype)
+        check_size(n_people * len(weights) * n_terms**2, "The view search", "Lower n_components.")
+        own = images.reshape(n_people, n_views * n_terms, -1)
+        own = (own @ own.mT).reshape(n_people, n_views, n_terms, n_views, n_terms)
+        self.own_grams = own
+        self.grams = np.einsum("tn,kniuj,tu->ktij", self.weights, own, self.weights, optimize=True)
+        self.inverses = (
+            ridge_inverse(self.grams[:, :, 1:, 1:], CONDITION_RIDGE) if n_terms > 1 else None
+        )
+
+    def errors(self, products: Array) -> Array:
+        """Each person's least squared error at each step, of shape (people, steps, n)."""
+        n_people, n_views, n_terms = self.shape
+        along = (-2 * self.weights) @ products.reshape(n_people, n_views, -1)
+        along = along.reshape(n_people, len(self.weights), n_terms, -1)
+        errors = along[:, :, 0]
+        errors += self.grams[:, :, 0, 0, None]
+        if self.inverses is not None:
+            unexplained = along[:, :, 1:]
+            unexplained += 2 * self.grams[:, :, 1:, 0, None]
+            errors -= np.einsum("ktjn,ktjn->ktn", self.inverses @ unexplained, unexplained) / 4
+        return errors
+
+    def terms(self, products: Array, steps: Array, people: Array) -> Array:
+        """The coefficients of the terms, of shape (n, terms), for one person and step a probe."""
+        terms = np.ones((len(steps), self.shape[2]), products.dtype)
+        if self.inverses is not None:
+            unexplained = (
+                self._sides(products, steps, people)[:, 1:] - self.grams[people, steps, 1:, 0]
+            )
+            terms[:, 1:] = (self.inverses[people, steps] @ unexplained[:, :, None])[:, :, 0]
+        return terms
+
+    def nearest_terms(self, products: Array, steps: Array, people: Array, terms: Array) -> Array:
+        """Which row of `terms` leaves the least error, for one person and step a probe."""
+        energies = np.einsum("nic,ci->nc", self.grams[people, steps] @ terms.T, terms)
+        return np.argmin(energies - 2 * self._sides(products, steps, people) @ terms.T, axis=1)
+
+    def identities(self, products: Array, steps: Array, terms: Array, signatures: Array) -> Array:
+        """Solve equation 1 for the identity coefficients, of shape (n, rank)."""
+        conditions = outer_rows([self.weights[steps], terms])
+        n_people, size = self.shape[0], conditions.shape[1]
+        distinct, which = np.unique(conditions, axis=0, return_inverse=True)
+        grams = outer_rows([distinct, distinct]) @ self._pairs.T
+        grams = signatures.T @ grams.reshape(-1, n_people, n_people) @ signatures
+        # A slight ridge stands in for the pseudo-inverse, at a tenth of its cost.
+        scale = np.trace(grams, axis1=1, axis2=2)[:, None, None]
+        floor = 100 * np.finfo(grams.dtype).eps if grams.dtype == np.float32 else 1e-10
+        ridge = floor * np.eye(grams.shape[1]) / grams.shape[1]
+        inverses = divide(inverse_definite(divide(grams, scale) + ridge), scale)
+        sides = (
+            np.einsum("kcn,nc->nk", products.reshape(n_people, size, -1), conditions) @ signatures
+        )
+        return (inverses[which.ravel()] @ sides[:, :, None])[:, :, 0].astype(products.dtype)
+
+    def mixed(self, products: Array, posteriors: Array, terms: Array) -> tuple[Array, Array]:
+        """For a mixture of people: its views' Gram matrices, and their products with the probe."""
+        _, n_views, n_terms = self.shape
+        grams = outer_rows([posteriors, posteriors]) @ self._pairs
+        grams = grams.reshape(-1, n_views, n_terms, n_views, n_terms)
+        return (
+            np.einsum("nviuj,ni,nj->nvu", grams, terms, terms),
+            np.einsum("kvjn,nk,nj->nv", products, posteriors, terms),
+        )
+
+    def _sides(self, products: Array, steps: Array, people: Array) -> Array:
+        return (self.weights[steps, None] @ products[people, :, :, np.arange(len(steps))])[:, 0]
+
+    @cached_property
+    def _pairs(self) -> Array:
+        """The products between all images, with one row for each pair of people."""
+        vectors, n_people = self.span.vectors, self.shape[0]
+        check_size(len(vectors) ** 2, "Solving for identity coefficients", "Use fewer people.")
+        gram = (vectors @ vectors.T).reshape(n_people, -1, n_people, len(vectors) // n_people)
+        return gram.swapaxes(1, 2).reshape(n_people**2, -1)
