@@ -1,6 +1,6 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
-from skmultilinear import algebra, datasets, manifold, model_selection
+from skmultilinear import algebra, datasets, manifold, model_selection, preprocessing
 from skmultilinear._composite import enroll, predict_factors
 from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
 from skmultilinear.manifold import NonlinearTensorFaceClassifier, ViewBasedPCAClassifier
@@ -9,15 +9,19 @@ from skmultilinear.projection import (
     MultilinearProjectionMPCA,
     TensorFacesClassifier,
 )
+from skmultilinear.recognition import ImageRecognizer, MultilinearClassifier, OpenSetClassifier
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ImageRecognizer",
+    "MultilinearClassifier",
     "MultilinearICA",
     "MultilinearPCA",
     "MultilinearProjectionCP",
     "MultilinearProjectionMPCA",
     "NonlinearTensorFaceClassifier",
+    "OpenSetClassifier",
     "TensorFacesClassifier",
     "ViewBasedPCAClassifier",
     "algebra",
@@ -26,4 +30,5 @@ __all__ = [
     "manifold",
     "model_selection",
     "predict_factors",
+    "preprocessing",
 ]

@@ -3,6 +3,8 @@
 import pytest
 
 from skmultilinear import (
+    ImageRecognizer,
+    MultilinearClassifier,
     MultilinearICA,
     MultilinearPCA,
     MultilinearProjectionCP,
@@ -20,6 +22,8 @@ ESTIMATORS = [
     TensorFacesClassifier(),
     NonlinearTensorFaceClassifier(),
     ViewBasedPCAClassifier(),
+    MultilinearClassifier(),
+    ImageRecognizer(),
 ]
 TRUNCATED = [
     MultilinearPCA({"target": 4, "view": 3, "illumination": 2}),
@@ -27,6 +31,7 @@ TRUNCATED = [
     MultilinearProjectionCP(3, basis=MultilinearICA()),
     NonlinearTensorFaceClassifier({"target": 5}, manifold="concept", domain="coefficient"),
     NonlinearTensorFaceClassifier(2, solver="linear"),
+    MultilinearClassifier(image_shape=(480, 1)),  # matched as flat features
 ]
 
 

@@ -107,6 +107,8 @@ DEGENERATE = {
 def test_degenerate_data_gives_finite_answers(estimator, data, case):
     X, y, factors = DEGENERATE[case](*data[:3])
     probes = np.r_[X[:2], 0 * X[:1], X[:1] + 1]
+    if X[0].size < 480 and hasattr(estimator, "image_shape"):
+        estimator.set_params(image_shape=None)
     estimator.fit(X, y, factors)
     for method in ("transform", "decision_function", "predict_proba", "score_samples"):
         if hasattr(estimator, method):

@@ -11,19 +11,27 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import estimator_checks as checks
 
-from skmultilinear import MultilinearProjectionCP, predict_factors
+from skmultilinear import MultilinearProjectionCP, OpenSetClassifier, predict_factors
 from skmultilinear.model_selection import LeaveOneViewOut, rank_grid
+from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 from tests.estimators import ESTIMATORS, each
 
-TRANSFORMERS = [e for e in ESTIMATORS if hasattr(e, "transform")]
+PUBLIC = [
+    *ESTIMATORS,
+    OpenSetClassifier(),
+    ImageStandardizer(),
+    LocalContrast(),
+    GradientHistograms(),
+]
+TRANSFORMERS = [e for e in PUBLIC if hasattr(e, "transform")]
 
 
-@checks.parametrize_with_checks(ESTIMATORS)
+@checks.parametrize_with_checks(PUBLIC)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@each(ESTIMATORS)
+@each(PUBLIC)
 def test_column_names(estimator):
     checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 

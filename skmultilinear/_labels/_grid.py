@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from math import prod
 from typing import Any
@@ -66,7 +67,7 @@ class Grid:
         """Each sample's flat index into `shape`."""
         return np.asarray(np.ravel_multi_index(tuple(self.codes.T), self.shape))
 
-    @property
+    @cached_property
     def conditions(self) -> Array:
         """The combinations of the other factors' codes that occur, (n_conditions, n_others)."""
         n_conditions = prod(self.shape[1:])
@@ -131,6 +132,12 @@ class Grid:
         for name, column in read_factors(factors, n_samples).items():
             codes[:, self.mode(name)] = self.levels[self.mode(name)].get_indexer(column)
         return codes[:, 1:]
+
+    def allowed_conditions(self, known_codes: Array) -> Array:
+        """For each row of known codes, which of the `conditions` contradict it least."""
+        known = known_codes[:, None]
+        mismatches = np.sum((self.conditions != known) & (known >= 0), axis=2)
+        return mismatches == mismatches.min(axis=1, keepdims=True)
 
     def _check_crossed(self) -> None:
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]

@@ -1,26 +1,40 @@
 """Turning scores into probabilities."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from skmultilinear._typing import Array
 
+OUTLIERS = 0.05
 
-def fit_temperature(scores: Array, truth: Array) -> float:
+
+class Calibration(NamedTuple):
+    """A temperature, and the log loss at it."""
+
+    temperature: float
+    loss: float
+
+
+def fit_temperature(scores: Array, truth: Array) -> Calibration:
     """The T for which ``softmax(scores / T)`` has the least log loss on held-out samples."""
     scores = (scores - scores.mean(axis=1, keepdims=True)).astype(np.float64)
     spread = float(np.sqrt(np.mean(scores**2)))
     if not spread:
-        return 1.0
+        return Calibration(1.0, float(np.log(scores.shape[1])))
     # As in Platt scaling, half an error is assumed, so that no errors do not mean certainty.
     rows, doubt = np.arange(len(truth)), 0.5 / (len(truth) + 1)
     rivals = np.where(np.arange(scores.shape[1]) == truth[:, None], -np.inf, scores).argmax(axis=1)
 
     def loss(log_temperature: float) -> float:
         logs = log_softmax(scores / (spread * np.exp(log_temperature)), axis=1)
-        return -np.mean((1 - doubt) * logs[rows, truth] + doubt * logs[rows, rivals])
+        # A spoiled or mislabelled sample can be wrong by any margin, and must not set T alone.
+        right = np.logaddexp(logs[rows, truth], np.log(OUTLIERS / scores.shape[1]))
+        return -np.mean((1 - doubt) * right + doubt * logs[rows, rivals].clip(-30))
 
+    start = min(range(-7, 2), key=loss)
+    best = minimize_scalar(loss, bounds=(start - 1, start + 1), options={"xatol": 0.02})
     # Rounded, so that the last digits of the scores do not show in the result.
-    best = minimize_scalar(loss, bounds=(-10, 2), options={"xatol": 1e-4}).x
-    return spread * float(np.exp(np.round(best, 1)))
+    return Calibration(spread * float(np.exp(np.round(best.x, 1))), float(best.fun))

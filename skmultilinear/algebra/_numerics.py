@@ -1,11 +1,14 @@
 """Conventions that every numerical routine shares: precision, signs and size limits."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skmultilinear._typing import Array
+from skmultilinear._typing import Array, Rank
 
 MAX_BYTES = 4 * 2**30
+FRACTION = float | np.floating
 
 
 def working_dtype(dtype: DTypeLike) -> np.dtype:
@@ -69,3 +72,11 @@ def squared_norms(vectors: Array) -> Array:
 def unit(vectors: Array) -> Array:
     """Scale to length one along the last axis; zero vectors stay zero."""
     return divide(vectors, np.sqrt(squared_norms(vectors))[..., None])
+
+
+def count_components(variances: Array, rank: Rank) -> int:
+    """How many of the descending variances a rank keeps: at least one, and no zeros."""
+    supported = max(1, int(np.count_nonzero(variances)))
+    if isinstance(rank, FRACTION) and rank < 1:
+        return min(supported, int(np.searchsorted(variances.cumsum(), rank * variances.sum())) + 1)
+    return min(supported, int(rank)) if isinstance(rank, Integral) else supported

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy import linalg, sparse
 
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_size, working_dtype
@@ -246,6 +246,12 @@ def outer_rows(vectors: Sequence[Array]) -> Array:
         width = product.shape[1] * vector.shape[1]
         product = (product[:, :, None] * vector[:, None, :]).reshape(len(vector), width)
     return product
+
+
+def group_means(rows: Array, groups: Array) -> Array:
+    """The mean row of each group, for groups numbered from zero."""
+    weights = (1 / np.bincount(groups)[groups]).astype(rows.dtype)
+    return sparse.csr_array((weights, (groups, np.arange(len(groups))))) @ rows
 
 
 def mode_gram(tensor: Array, modes: Sequence[int]) -> Array:

@@ -4,9 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from skmultilinear._typing import Array
+from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._blocks import batches
-from skmultilinear.algebra._numerics import check_finite, check_size, squared_norms
+from skmultilinear.algebra._numerics import (
+    check_finite,
+    check_size,
+    count_components,
+    fix_signs,
+    spectrum,
+    squared_norms,
+    unit,
+)
 from skmultilinear.algebra._ridge import ridge_inverse
 
 
@@ -78,3 +86,11 @@ class Span:
         """Centring after the product saves a pass over X, unless the mean would cost digits."""
         spread = np.abs(self.vectors[0]).max() / np.sqrt(self.size)
         return self.vectors @ self.mean if np.abs(self.mean).max() <= 30 * spread else None
+
+
+def principal_axes(centered: Array, rank: Rank) -> Array:
+    """The leading principal axes of centred rows, as orthonormal rows."""
+    span = Span(centered, np.zeros(centered.shape[1], centered.dtype))
+    variances, vectors = spectrum(check_finite(span.gram), span.dtype)
+    axes = vectors[:, : count_components(variances, rank)].T.astype(span.dtype)
+    return axes if span.overcomplete else fix_signs(unit(axes @ centered).T).T

@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._cells import CellMap
 from skmultilinear.algebra._data_tensor import DataTensor
-from skmultilinear.algebra._numerics import check_size, divide, spectrum
+from skmultilinear.algebra._numerics import FRACTION, check_size, count_components, divide, spectrum
 from skmultilinear.algebra._products import multi_mode_product
 
 # Modes whose joint Gram matrix is this small share one pass over the data.
 MAX_GROUP_SIZE = 64
-FRACTION = float | np.floating
 
 Group = tuple[int, ...]
 
@@ -105,14 +104,6 @@ def fit_modes(
     modes = range(len(ranks))
     matrices = [fit.matrices[mode].astype(tensor.dtype) for mode in modes]
     return Modes(matrices, [fit.variance_ratios[mode] for mode in modes], n_iter)
-
-
-def count_components(variances: Array, rank: Rank) -> int:
-    """How many of the descending variances a rank keeps: at least one, and no zeros."""
-    supported = max(1, int(np.count_nonzero(variances)))
-    if isinstance(rank, FRACTION) and rank < 1:
-        return min(supported, int(np.searchsorted(variances.cumsum(), rank * variances.sum())) + 1)
-    return min(supported, int(rank)) if isinstance(rank, Integral) else supported
 
 
 class _AlternatingFit:

@@ -8,7 +8,7 @@ import pandas as pd
 from skmultilinear._labels import is_ordered
 from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
-from skmultilinear.manifold._order import shortest_path
+from skmultilinear.algebra._paths import shortest_path
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,8 @@ import numpy as np
 
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import divide, spectrum, squared_norms
+from skmultilinear.algebra._numerics import count_components, divide, spectrum, squared_norms
 from skmultilinear.algebra._products import mode_gram, mode_product
-from skmultilinear.algebra._svd import count_components
 from skmultilinear.manifold._rbf import RBFMapping
 
 MAX_HELD_OUT = 1500
@@ -66,4 +65,4 @@ def held_out_sigma(cells: Array, observed: Array, closed: bool) -> float:
         scores.append(-errors[real] / 2)
         truth.append(np.broadcast_to(people, real.shape)[real])
     relative = divide(np.concatenate(scores), squared_norms(cells).mean())
-    return fit_temperature(relative, np.concatenate(truth)) ** 0.5
+    return fit_temperature(relative, np.concatenate(truth)).temperature ** 0.5

@@ -13,8 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.manifold import Isomap
 
 from skmultilinear._typing import Array, Rank
-from skmultilinear.algebra._numerics import divide, spectrum, unit
-from skmultilinear.algebra._svd import count_components
+from skmultilinear.algebra._numerics import count_components, divide, spectrum, unit
 
 DEFAULT_VARIANCE = 0.95
 

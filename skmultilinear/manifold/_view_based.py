@@ -8,9 +8,9 @@ from skmultilinear._gallery import Gallery
 from skmultilinear._recognizer import Recognizer
 from skmultilinear._typing import Array, Rank
 from skmultilinear._validation import atomic
-from skmultilinear.algebra._numerics import check_finite, divide, spectrum, squared_norms
-from skmultilinear.algebra._span import Span
-from skmultilinear.algebra._svd import count_components, is_rank
+from skmultilinear.algebra._numerics import check_finite, divide, squared_norms
+from skmultilinear.algebra._span import principal_axes
+from skmultilinear.algebra._svd import is_rank
 from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
 
 
@@ -124,13 +124,8 @@ class ViewBasedPCAClassifier(Recognizer):
 class _Eigenspace:
     def __init__(self, cells: Array, rank: Rank) -> None:
         self.mean = cells.mean(axis=0)
-        span = Span(cells - self.mean, self.mean)
-        variances, vectors = spectrum(span.gram, span.dtype)
-        count = count_components(variances, rank)
-        axes = vectors[:, :count].T.astype(span.dtype)
-        if not span.overcomplete:
-            axes = divide(axes, np.sqrt(variances[:count, None])).astype(span.dtype) @ span.vectors
-        self.axes, self.gallery = axes, span.vectors @ axes.T
+        self.axes = principal_axes(cells - self.mean, rank)
+        self.gallery = (cells - self.mean) @ self.axes.T
 
     def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
         """Squared distances from the eigenspace, and within it from each cell."""

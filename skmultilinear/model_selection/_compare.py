@@ -12,8 +12,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from skmultilinear._labels import read_factors, read_target
+from skmultilinear._routing import fit_with, requested, take
 from skmultilinear._typing import Array
-from skmultilinear.model_selection._routing import fit_with, requested, take
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
 
 

@@ -12,9 +12,9 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skmultilinear._composite import predict_factors
 from skmultilinear._labels import TARGET, read_factors, read_target
+from skmultilinear._routing import fit_with, requested, take
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_choice, check_number
-from skmultilinear.model_selection._routing import fit_with, requested, take
 from skmultilinear.model_selection._split import select_column
 
 

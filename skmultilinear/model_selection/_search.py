@@ -18,8 +18,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from skmultilinear._labels import read_target
+from skmultilinear._routing import requested
 from skmultilinear._validation import atomic, check_choice
-from skmultilinear.model_selection._routing import requested
 from skmultilinear.model_selection._sweep import Sweep
 
 

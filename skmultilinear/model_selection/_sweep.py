@@ -11,10 +11,10 @@ from sklearn import clone, config_context, get_config
 from sklearn.pipeline import Pipeline
 
 from skmultilinear._labels import RanksMixin
+from skmultilinear._routing import requested, take
 from skmultilinear._typing import Array
 from skmultilinear.algebra._blocks import map_blocks, working_memory
 from skmultilinear.algebra._kernel import Kernel, Place, place_of, placed
-from skmultilinear.model_selection._routing import requested, take
 
 
 @dataclass

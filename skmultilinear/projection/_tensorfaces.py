@@ -112,7 +112,6 @@ class TensorFacesClassifier(BasisRecognizer):
         """Least squares over all images, each in the allowed slice that leaves least residual."""
         products = self._slice_products(records)
         gains = np.einsum("cnr,cnr->cn", products @ self._inverses, products)
-        mismatches = ((self._conditions[:, None] != codes) & (codes >= 0)).sum(axis=2)
-        best = np.where(mismatches == mismatches.min(axis=0), gains, -np.inf).argmax(axis=0)
+        best = np.where(self._grid.allowed_conditions(codes).T, gains, -np.inf).argmax(axis=0)
         inverse = ridge_inverse(self._grams[best].sum(axis=0), self._alpha)
         return inverse @ products[best, np.arange(len(records))].sum(axis=0)

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import pdist
 
+from skmultilinear.algebra._paths import shortest_path
 from skmultilinear.manifold import ConceptManifold, HybridManifold, RBFMapping, order_views
-from skmultilinear.manifold._order import shortest_path
 from tests.helpers import real
 
 IMAGES = np.random.default_rng(0).normal(size=(3, 6, 20))

@@ -1,0 +1,9 @@
+"""Image normalisers and descriptors, as transformers."""
+
+from skmultilinear.preprocessing._transformers import (
+    GradientHistograms,
+    ImageStandardizer,
+    LocalContrast,
+)
+
+__all__ = ["GradientHistograms", "ImageStandardizer", "LocalContrast"]

@@ -1,0 +1,116 @@
+"""Filters on stacks of images, of shape (n, channels, height, width).
+
+Blurs and resamplings are matrix products, which treat a whole stack at once.
+"""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from skmultilinear._typing import Array
+from skmultilinear.algebra._blocks import batches, map_blocks
+from skmultilinear.algebra._numerics import check_finite, divide, unit, working_dtype
+
+
+def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
+    """The height, width and channels of the samples, or None if they are flat."""
+    shape = tuple(sample_shape if image_shape is None else np.ravel(image_shape).tolist())
+    if image_shape is None and len(shape) not in (2, 3):
+        return None
+    whole = all(isinstance(side, int) and side > 0 for side in shape)
+    if len(shape) not in (2, 3) or not whole or prod(shape) != prod(sample_shape):
+        raise ValueError(
+            "image_shape must be (height, width) or (height, width, channels), with "
+            f"{prod(sample_shape)} values in all; got {image_shape!r}."
+        )
+    return shape[0], shape[1], prod(shape[2:])
+
+
+def map_images(function: Callable[[Array], Array], X: Array, shape: Sequence[int]) -> Array:
+    """Apply a filter to flat samples in small batches; it sees standardized stacks."""
+
+    def block(rows: slice) -> Array:
+        stack = np.moveaxis(np.asarray(X[rows]).reshape(-1, *shape), 3, 1)
+        return function(standardize(stack))
+
+    parts = batches(len(X), 8 * X.shape[1], budget=2**20)
+    results = map_blocks(block, parts)
+    first = next(results)
+    out = np.empty((len(X), *first.shape[1:]), first.dtype)
+    out[parts[0]] = first
+    for rows, result in zip(parts[1:], results, strict=True):
+        out[rows] = result
+    return out
+
+
+def standardize(stack: Array) -> Array:
+    """Zero mean and unit length for each image; a blank one becomes zero."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        # Taking one pixel off first leaves a blank image exactly zero.
+        centered = np.subtract(
+            stack, stack[:, :1, :1, :1], dtype=working_dtype(stack.dtype), order="C"
+        )
+        flat = centered.reshape(len(stack), -1)
+        flat -= check_finite(flat.mean(axis=1, keepdims=True))
+    return unit(flat).reshape(stack.shape)
+
+
+def separable(stack: Array, rows: Array, columns: Array) -> Array:
+    """Multiply every image by one matrix on the left, and by another's transpose on the right."""
+    across = stack.reshape(-1, stack.shape[-1]) @ columns.T.astype(stack.dtype)
+    return rows.astype(stack.dtype) @ across.reshape(*stack.shape[:-1], -1)
+
+
+def sampling_matrix(size: int, positions: Array, radius: float = 1) -> Array:
+    """Weights that read a line of pixels at any positions, through a triangular window."""
+    weights = np.maximum(
+        1 - np.abs(np.arange(size) - positions.clip(0, size - 1)[:, None]) / radius, 0
+    )
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def shrink(stack: Array, side: float) -> Array:
+    """Reduce images to about ``side ** 2`` pixels, keeping their proportions."""
+    factor = side / prod(stack.shape[2:]) ** 0.5
+    if factor >= 1:
+        return stack
+    matrices = []
+    for size in stack.shape[2:]:
+        step = size / (count := max(1, round(size * factor)))
+        matrices.append(sampling_matrix(size, (np.arange(count) + 0.5) * step - 0.5, step))
+    return separable(stack, *matrices)
+
+
+def blur(stack: Array, sigma: float) -> Array:
+    """A Gaussian blur of `sigma` pixels."""
+    return separable(stack, *(gaussian_filter1d(np.eye(n), sigma, axis=0) for n in stack.shape[2:]))
+
+
+def local_contrast(stack: Array, scale: float, floor: float) -> Array:
+    """The detail in each image, over its local strength."""
+    sigma = max(scale * max(stack.shape[2:]), 0.5)
+    return _over_local_strength(stack - blur(stack, sigma), sigma, floor)
+
+
+def gradient_histograms(stack: Array, n_cells: float, n_bins: int) -> Array:
+    """Signed gradient directions, pooled in about ``n_cells ** 2`` cells; one channel a bin."""
+    grey = shrink(stack.mean(axis=1, keepdims=True), 4 * n_cells)
+    down, right = (
+        np.gradient(grey, axis=axis) if grey.shape[axis] > 1 else np.zeros_like(grey)
+        for axis in (2, 3)
+    )
+    magnitude, turn = np.sqrt(down**2 + right**2), np.arctan2(down, right) * (n_bins / (2 * np.pi))
+    lower = np.floor(turn)
+    upper_vote, lower = (turn - lower) * magnitude, lower.astype(np.intp)
+    votes = np.zeros((len(grey), n_bins, *grey.shape[2:]), grey.dtype)
+    np.put_along_axis(votes, lower % n_bins, magnitude - upper_vote, axis=1)
+    np.put_along_axis(votes, (lower + 1) % n_bins, upper_vote, axis=1)
+    return np.sqrt(_over_local_strength(shrink(votes, n_cells), 1, 0.1))
+
+
+def _over_local_strength(stack: Array, sigma: float, floor: float) -> Array:
+    strength = np.sqrt(blur(np.sum(stack**2, axis=1, keepdims=True), sigma))
+    return divide(stack, strength + floor * strength.mean(axis=(2, 3), keepdims=True))

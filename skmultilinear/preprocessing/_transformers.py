@@ -1,0 +1,194 @@
+"""The image filters as scikit-learn transformers."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from skmultilinear._base import check_input_features, component_names
+from skmultilinear._typing import Array
+from skmultilinear._validation import atomic, check_number, check_samples
+from skmultilinear.algebra._numerics import check_finite
+from skmultilinear.preprocessing import _filters
+
+
+class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
+    image_shape: Sequence[int] | None = None
+    sample_shape_: tuple[int, ...]
+
+    @atomic
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Record the shape of the images. Nothing is learnt from their content.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, height, width[, channels])
+            The images, or flat samples if ``image_shape`` is set.
+        y : ignored
+            Accepted as by every transformer.
+
+        Returns
+        -------
+        self : object
+            The transformer, with ``output_shape_``: the shape of one result, before flattening.
+        """
+        X = check_samples(self, X, reset=True)
+        with np.errstate(invalid="ignore", over="ignore"):
+            check_finite(X.sum(dtype=np.float64))
+        shape = _filters.check_image_shape(self.image_shape, self.sample_shape_)
+        self._check_params(flat=shape is None)
+        self._shape = shape or (1, X.shape[1], 1)
+        self.output_shape_ = self._apply(X[:1]).shape[1:]
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Filter each image on its own.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The images.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, product of output_shape_)
+            The flattened results.
+        """
+        X = check_samples(self, X)
+        return self._apply(X).reshape(len(X), -1)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """Name the columns of :meth:`transform`, after the class.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            The names.
+        """
+        check_input_features(self, input_features)
+        return np.array(
+            component_names(type(self).__name__.lower(), prod(self.output_shape_)), object
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_params(self, *, flat: bool) -> None:
+        if flat:
+            message = "X is flat, so each sample counts as one row of pixels. Set image_shape."
+            warnings.warn(message, stacklevel=5)
+
+    def _apply(self, X: Array) -> Array:
+        return _filters.map_images(lambda s: np.moveaxis(self._filter(s), 1, 3), X, self._shape)
+
+    @abstractmethod
+    def _filter(self, stack: Array) -> Array: ...
+
+
+class ImageStandardizer(_ImageTransformer):
+    """Give each image zero mean and unit length, which removes exposure and gain.
+
+    A blank image becomes zero. Samples of any shape work, flat ones too.
+
+    Examples
+    --------
+    >>> ImageStandardizer().fit_transform([[[10, 30], [30, 10]]])
+    array([[-0.5,  0.5,  0.5, -0.5]])
+    """
+
+    def _check_params(self, *, flat: bool) -> None:
+        pass
+
+    def _filter(self, stack: Array) -> Array:
+        return stack
+
+
+class LocalContrast(_ImageTransformer):
+    """Divide each image's detail by its local strength, which removes most shading.
+
+    Parameters
+    ----------
+    scale : float, default=0.047
+        The standard deviation of the Gaussian neighbourhood, as a fraction of the longer side;
+        at least half a pixel.
+    floor : float, default=0.3
+        Added to the local strength, in units of its mean, so that noise in flat regions is not
+        amplified.
+    image_shape : tuple of int, optional
+        (height, width) or (height, width, channels), for flat samples.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((5, 32, 24))
+    >>> LocalContrast().fit_transform(images).shape
+    (5, 768)
+    """
+
+    def __init__(
+        self, scale: float = 0.047, floor: float = 0.3, *, image_shape: Sequence[int] | None = None
+    ) -> None:
+        self.scale = scale
+        self.floor = floor
+        self.image_shape = image_shape
+
+    def _check_params(self, *, flat: bool) -> None:
+        check_number(self.scale, "scale", above=True)
+        check_number(self.floor, "floor")
+        super()._check_params(flat=flat)
+        self._settings = self.scale, self.floor
+
+    def _filter(self, stack: Array) -> Array:
+        return _filters.local_contrast(stack, *self._settings)
+
+
+class GradientHistograms(_ImageTransformer):
+    """Describe each image by the directions of its gradients, cell by cell.
+
+    Directions are signed, votes are shared between neighbouring bins and cells, and the result
+    is the square root of the locally normalised histograms. Colour is averaged to grey. Unlike
+    scikit-image's ``hog``, this treats a whole batch at once and returns a map of the cells.
+
+    Parameters
+    ----------
+    n_cells : int, default=12
+        The cells along each side of a square image. Others get about as many in all.
+    n_bins : int, default=8
+        The directions in a full turn.
+    image_shape : tuple of int, optional
+        (height, width) or (height, width, channels), for flat samples.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((5, 64, 48))
+    >>> GradientHistograms().fit(images).output_shape_
+    (14, 10, 8)
+    """
+
+    def __init__(
+        self, n_cells: int = 12, n_bins: int = 8, *, image_shape: Sequence[int] | None = None
+    ) -> None:
+        self.n_cells = n_cells
+        self.n_bins = n_bins
+        self.image_shape = image_shape
+
+    def _check_params(self, *, flat: bool) -> None:
+        check_number(self.n_cells, "n_cells", low=1, integer=True)
+        check_number(self.n_bins, "n_bins", low=2, integer=True)
+        super()._check_params(flat=flat)
+        self._settings = self.n_cells, self.n_bins
+
+    def _filter(self, stack: Array) -> Array:
+        return _filters.gradient_histograms(stack, *self._settings)

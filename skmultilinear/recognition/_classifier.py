@@ -1,0 +1,227 @@
+"""A probabilistic multilinear model that matches in the measurement domain."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from skmultilinear._gallery import Gallery
+from skmultilinear._labels import Grid
+from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
+from skmultilinear._typing import Array
+from skmultilinear._validation import atomic, check_samples
+from skmultilinear.algebra._cells import CellMap
+from skmultilinear.algebra._numerics import divide, squared_norms
+from skmultilinear.preprocessing._filters import check_image_shape, shrink
+from skmultilinear.recognition._enrolment import borrow_variation, predict_cells
+from skmultilinear.recognition._ensemble import Ensemble, Features
+from skmultilinear.recognition._features import FlatFeatures, ImageFeatures
+from skmultilinear.recognition._noise import level_places
+from skmultilinear.recognition._selection import choose
+
+MIN_SIDE, MAP_SIDE = 8, 24
+
+
+class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
+    r"""Classify by each target's slice of the data tensor, under a learnt noise covariance.
+
+    A probe of person k is a combination of that person's samples :math:`D_k` under the trained
+    conditions, with Gaussian weights, plus noise. Its score is minus the log of
+
+    .. math:: \min_a \|x - D_k a\|^2_{\Sigma^{-1}} + \lambda \|a\|^2
+
+    where :math:`\Sigma` is the shrunk covariance of the differences between neighbouring
+    conditions. ``fit`` chooses every strength, and calibrates the probabilities, by leaving out
+    levels of the factors. With y alone it leaves out samples.
+
+    Images of at least 8 x 8 pixels are reduced to about 24 x 24 and matched in nine overlapping
+    parts, and :math:`D_k` also holds slightly shifted copies. Other samples are matched whole,
+    on at most 500 principal components.
+
+    Parameters
+    ----------
+    image_shape : tuple of int, optional
+        (height, width) or (height, width, channels), if flat samples are images.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted target labels, enrolled ones included.
+    factor_names_ : list of str
+        ``"target"``, then the other factors.
+    strengths_ : dict
+        What ``fit`` chose. ``shrinkage`` is added to the noise variances, in units of their mean.
+        ``ridge`` is the relative lambda. ``scale_free`` tells whether only a sample's direction
+        counts; if not, the model is a class mean plus shrunk deviations, which at an infinite
+        ridge is LDA. ``locality`` is the weight given to the nearest observed samples.
+    temperature_ : float
+        What the scores are divided by, to be log-probabilities.
+
+    Examples
+    --------
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> seen = faces.factors["view"] != 30
+    >>> model = MultilinearClassifier()
+    >>> _ = model.fit(faces.images[seen], faces.target[seen], factors=faces.factors[seen])
+    >>> model.score(faces.images[~seen], faces.target[~seen])
+    1.0
+    """
+
+    def __init__(self, *, image_shape: Sequence[int] | None = None) -> None:
+        self.image_shape = image_shape
+
+    @atomic
+    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
+        """Choose the strengths, then learn the noise and each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            Feature vectors or images.
+        y : array-like of shape (n_samples,)
+            The target factor, such as the person.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            The other factors, matched to X by position.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        X, grid = self._read(X, y, factors, classes=True)
+        self._features = self._make_features(X)
+        codes = self._features.encode(X)
+        places = level_places(codes, grid)[:, [0, *(mode for mode in grid.order if mode)]]
+        # A fixed order of the rows, so that the folds do not depend on how they came.
+        direction = np.random.default_rng(0).normal(size=codes.shape[1])
+        order = np.lexsort([codes @ direction, *places.T[::-1]])
+        strengths, self.temperature_ = choose(self._features, codes[order], places[order])
+        self._ensemble = Ensemble.fit(self._features, codes[order], places[order], strengths)
+        self.strengths_ = strengths._asdict()
+
+        self._members = np.split(codes[order], np.bincount(places[:, 0]).cumsum()[:-1])
+        self._conditions, self._cells = grid.conditions, _observed_conditions(codes, grid)
+        self._enrolled: dict[int, tuple[Array, Array]] = {}
+        self._set_gallery(Gallery.of(grid.levels[0], y))
+        return self
+
+    def score_samples(self, X: Any) -> Array:
+        """Score how much each sample looks like someone known.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, *sample_shape)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            How far the best class stands out from the others, in their standard deviations.
+            With fewer than four classes, its own score.
+        """
+
+        def familiarity(rows: Array) -> Array:
+            scores = np.sort(self._ensemble.scores(self._features.encode(rows)), axis=1)
+            best, others = scores[:, -1], scores[:, :-1]
+            if others.shape[1] < 3:
+                return best
+            return divide(best - others.mean(axis=1), others.std(axis=1))
+
+        return self._map(familiarity, X)
+
+    def similarity(self, X: Any, Y: Any) -> Array:
+        """Score how likely pairs of samples are to show one person, who need not be known.
+
+        Parameters
+        ----------
+        X, Y : array-like of shape (n_pairs, *sample_shape)
+            The two samples of each pair.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs,)
+            From -1 to 1: their cosine, once the variation between conditions is whitened away.
+        """
+        first, second = check_samples(self, X), check_samples(self, Y)
+        if len(first) != len(second):
+            raise ValueError(
+                f"X and Y must pair up, but hold {len(first)} and {len(second)} samples."
+            )
+        a, b = (self._ensemble.embed(self._features.encode(rows)) for rows in (first, second))
+        return np.einsum("ij,ij->i", a, b)
+
+    @staticmethod
+    def _describe(stack: Array) -> list[Array]:
+        return [shrink(stack, min(MAP_SIDE, 42 / stack.shape[1] ** 0.5))]
+
+    def _make_features(self, X: Array) -> Features:
+        shape = check_image_shape(self.image_shape, self.sample_shape_)
+        if shape is None or min(shape[:2]) < MIN_SIDE:
+            return FlatFeatures(X)
+        return ImageFeatures(X, shape, self._describe)
+
+    @property
+    def _values_per_sample(self) -> int:
+        return self._cells.shape[2] + 2 * len(self._cells)
+
+    def _scores(self, X: Array) -> Array:
+        return self._match(self._features.encode(X))
+
+    def _match(self, codes: Array) -> Array:
+        scores, n_trained = self._ensemble.scores(codes), len(self._members)
+        if scores.shape[1] > n_trained > 1:
+            # Predicted samples explain less of a probe than real ones, so a newcomer would lose
+            # to the luckiest trained impostor. Make up one deviation of the impostors' scores.
+            counts = np.array(
+                [len(self._enrolled[e][0]) for e in range(n_trained, len(self._cells))]
+            )
+            predicted = np.maximum(1 - counts / len(self._conditions), 0)
+            spread = np.sort(scores[:, :n_trained], axis=1)[:, :-1].std(axis=1)
+            scores[:, n_trained:] += np.outer(spread, predicted)
+        return scores / self.temperature_
+
+    def _estimate(self, X: Array) -> Array:
+        codes = self._features.encode(X)
+        entries = self._match(codes).argmax(axis=1)
+        nearest = np.empty_like(entries)
+        for entry in np.unique(entries):
+            cells, own = self._cells[entry], entries == entry
+            nearest[own] = np.argmin(squared_norms(cells) - 2 * codes[own] @ cells.T, axis=1)
+        return np.column_stack([entries, self._conditions[nearest]])
+
+    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
+        """Keep one entry a label: the trained ones first, then the new ones as they came."""
+        samples, n_trained = self._features.encode(X), len(self._members)
+        owners, new_owners = gallery.owners[: -len(X)].tolist(), gallery.owners[-len(X) :]
+        owners += np.setdiff1d(new_owners, owners).tolist()
+        entries = np.array([owners.index(owner) for owner in np.unique(new_owners)])
+        enrolled, members = dict(self._enrolled), []
+        cells = np.pad(self._cells, ((0, len(owners) - len(self._cells)), (0, 0), (0, 0)))
+        for entry in entries:
+            rows = new_owners == owners[entry]
+            old_samples, old_codes = enrolled.get(entry, (samples[:0], codes[:0]))
+            own, known = enrolled[entry] = (
+                np.r_[old_samples, samples[rows]],
+                np.r_[old_codes, codes[rows]],
+            )
+            if entry < n_trained:
+                others = self._members[entry]
+            elif len(self._conditions) > 1:
+                allowed = self._grid.allowed_conditions(known)
+                others = cells[entry] = predict_cells(cells[:n_trained], own, allowed)
+            else:
+                others = borrow_variation(self._members, own)
+            members.append(np.r_[others, own])
+        self._ensemble = self._ensemble.with_classes(entries, members)
+        self._enrolled, self._cells = enrolled, cells
+        self._set_gallery(replace(gallery, owners=np.array(owners)))
+
+
+def _observed_conditions(codes: Array, grid: Grid) -> Array:
+    """Every target's code, filled in where missing, under each condition that occurs."""
+    cells, mean = CellMap(codes, grid.cells, grid.shape)(codes)
+    conditions = np.unique(grid.cells % prod(grid.shape[1:]))
+    return cells.reshape(grid.shape[0], -1, codes.shape[1])[:, conditions] + mean

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from skmultilinear import MultilinearProjectionCP, OpenSetClassifier, enroll, predict_factors
+from skmultilinear.datasets import make_faces
+from skmultilinear.preprocessing import ImageStandardizer
+from tests.helpers import real
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    return make_faces(
+        80, views=[-15, 0, 15], illuminations=[-30, 30], image_shape=(24, 20), random_state=0
+    )
+
+
+@pytest.mark.parametrize(
+    "inner", [None, make_pipeline(ImageStandardizer(), MultilinearProjectionCP())]
+)
+def test_the_false_accept_rate_is_near_the_requested_one(crowd, inner, routing):
+    model = OpenSetClassifier(inner, false_accept_rate=0.1)
+    model.fit(crowd.images[:240], crowd.target[:240], crowd.factors[:240])
+    assert 0.05 <= np.mean(model.predict(crowd.images[240:]) != -1) <= 0.2
+    assert model.score(crowd.images[:240], crowd.target[:240]) > 0.95
+    assert_array_equal(predict_factors(model, crowd.images).target, model.predict(crowd.images))
+
+
+def test_text_labels_and_enrolment(crowd):
+    names = np.array([f"p{person}" for person in crowd.target])
+    model = OpenSetClassifier().fit(crowd.images[:90], names[:90], crowd.factors[:90])
+    stranger, threshold = crowd.images[90:96], model.threshold_
+    assert np.mean(model.predict(stranger) == "unknown") > 0.5
+    with pytest.raises(ValueError, match="unknown_label"):
+        model.enroll(stranger, ["unknown"] * 6)
+    assert set(enroll(model, stranger, names[90:96]).predict(stranger)) == {"p15"}
+    assert model.threshold_ > threshold
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{"false_accept_rate": 5}, {"unknown_label": 0}, {"n_splits": 1}, {"estimator": SVC()}],
+)
+def test_bad_parameters(faces, params):
+    with pytest.raises(ValueError, match=next(iter(params))):
+        OpenSetClassifier(**params).fit(faces.images, faces.target)
+
+
+def test_too_few_people_are_reported(faces):
+    with pytest.warns(UserWarning, match="every probe will be accepted"):
+        OpenSetClassifier().fit(faces.images[:45], faces.target[:45])
+
+
+def test_the_false_accept_rate_on_the_turning_heads():
+    images, t = real("heads_turning", "view % 20 == 0")
+    known = t.person % 2 == 0
+    model = OpenSetClassifier().fit(images[known], t.person[known], t.view[known])
+    assert 0.025 <= np.mean(model.predict(images[~known]) != -1) <= 0.1
