@@ -27,6 +27,7 @@ OURS = {
 # MultilinearClassifier with one ingredient taken out, by patching its module's constants.
 WITHOUT = {
     "without shifted copies": {"_features.SHIFTS": [(0, 0)]},
+    "without the whole thumbnail": {"_selection.SHARES": [0]},
     "without parts": {"_features.MIN_PART_SIZE": 10**9},
     "without whitening": {"_noise.Noise.whitener": lambda self, _: self.axes.astype(self.dtype)},
 }

@@ -65,15 +65,20 @@ MAIN = {
     "Yale B, side light": Split("yale_b", side_light, ["illumination"]),
     "Yale B, 8 lights": Split("yale_b", eight_lights, ["illumination"]),
     "COIL, 6 views": Split("coil20", lambda t: rest(t.view % 60 == 0)),
-    "lit heads": Split("heads_lit", lambda t: rest(t.view.isin(TRAINED_ANGLES)), ["view", "illumination"]),
+    "lit heads": Split(
+        "heads_lit", lambda t: rest(t.view.isin(TRAINED_ANGLES)), ["view", "illumination"]
+    ),
     "turning heads": Split("heads_turning", inner_views),
 }
-# These played no part in choosing the design.
+# Harder cases of other kinds, which guard against suiting the eight above alone.
 FURTHER = {
     "200 thumbnails": Split("make_faces", inner_views, shrink=3),
     "COIL, 4 sides": Split("coil20", lambda t: rest(t.view % 90 == 0)),
     "Pointing, beyond": Split(
-        "pointing04", lambda t: rest(t.view.abs() <= 30), ["view", "series"], "tilt == 0 & abs(view) <= 60"
+        "pointing04",
+        lambda t: rest(t.view.abs() <= 30),
+        ["view", "series"],
+        "tilt == 0 & abs(view) <= 60",
     ),
     "CMU, unordered views": Split(
         "cmu_faces",

@@ -59,6 +59,14 @@ def check_number(
         raise ValueError(f"{name} must be {kind} {bound} {low}; got {value!r}.")
 
 
+def check_size_pair(value: Any, name: str) -> None:
+    """Require a height and a width."""
+    if np.shape(value) != (2,):
+        raise ValueError(f"{name} must be (height, width); got {value!r}.")
+    for side in value:
+        check_number(side, f"Each side in {name}", low=1, integer=True)
+
+
 def check_auto(value: Any, name: str, auto: float, *, above: bool = False) -> float:
     """A number that is not negative, where ``"auto"`` stands for `auto`."""
     if isinstance(value, str) and value == "auto":

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone, config_context
 
 from tests.estimators import ESTIMATORS, TRUNCATED, each
+from tests.helpers import real
 
 ALL = ESTIMATORS + TRUNCATED
 
@@ -159,3 +160,15 @@ def test_fitted_models_survive_pickle_and_joblib(estimator, data, tmp_path):
     joblib.dump(estimator, tmp_path / "model")
     for copy in (pickle.loads(pickle.dumps(estimator)), joblib.load(tmp_path / "model", "r")):
         assert_close(output(copy, probes), output(estimator, probes), 1e-12)
+
+
+@each([e for e in ESTIMATORS if hasattr(e, "predict")])
+def test_real_holes_are_not_black_images(estimator):
+    images, t = real("cmu_faces")
+    X, seen = images[:, ::3, ::3], (t.expression != "sad").to_numpy()
+    kept = seen & (np.random.default_rng(0).random(len(t)) > 0.3)
+    full, holed = (
+        estimator.fit(X[rows], t.person[rows], t[rows]).score(X[~seen], t.person[~seen])
+        for rows in (seen, kept)
+    )
+    assert holed > max(full - 0.08, 0.85)

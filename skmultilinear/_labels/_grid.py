@@ -12,6 +12,7 @@ import pandas as pd
 
 from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
 from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import check_size
 
 MIN_OCCUPANCY = 0.1
 
@@ -140,6 +141,8 @@ class Grid:
         return mismatches == mismatches.min(axis=1, keepdims=True)
 
     def _check_crossed(self) -> None:
+        for name, size in zip(self.names, self.shape, strict=True):
+            check_size(size**2, f"The {size:,} levels of {name!r}", "Is that a label, or an id?")
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]
         for fine, coarse in permutations(varying, 2):
             if _determines(self.codes[:, fine], self.codes[:, coarse]):

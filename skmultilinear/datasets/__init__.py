@@ -1,5 +1,7 @@
 """Data sets with several factors."""
 
 from skmultilinear.datasets._faces import make_faces
+from skmultilinear.datasets._folder import load_image_folder
+from skmultilinear.datasets._images import load_images
 
-__all__ = ["make_faces"]
+__all__ = ["load_image_folder", "load_images", "make_faces"]

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import Bunch, check_random_state
 
 from skmultilinear._typing import Array
-from skmultilinear._validation import check_choice, check_number
+from skmultilinear._validation import check_choice, check_number, check_size_pair
 from skmultilinear.algebra._blocks import for_blocks
 from skmultilinear.algebra._numerics import check_size
 from skmultilinear.datasets._head import EXPRESSIONS, Head
@@ -71,10 +71,7 @@ def make_faces(
     check_number(n_people, "n_people", low=1, integer=True)
     check_number(misalignment, "misalignment")
     check_number(noise, "noise")
-    if np.shape(image_shape) != (2,):
-        raise ValueError(f"image_shape must be (height, width); got {image_shape!r}.")
-    for side in image_shape:
-        check_number(side, "Each side in image_shape", low=2, integer=True)
+    check_size_pair(image_shape, "image_shape")
     levels = {
         "person": np.arange(n_people),
         "view": _check_angles(views, "views", 90),

@@ -29,11 +29,13 @@ class ViewModel:
         self.shape = n_people, n_views, n_terms = images.shape[:3]
         self.span = Span(images.reshape(-1, images.shape[3]), mean)
         self.weights = weights.astype(images.dtype)
-        check_size(n_people * len(weights) * n_terms**2, "The view search", "Lower n_components.")
+        size = n_people * (len(weights) + n_views**2) * n_terms**2
+        check_size(size, "The view search", "Lower n_components, or use fewer levels.")
         own = images.reshape(n_people, n_views * n_terms, -1)
         own = (own @ own.mT).reshape(n_people, n_views, n_terms, n_views, n_terms)
         self.own_grams = own
-        self.grams = np.einsum("tn,kniuj,tu->ktij", self.weights, own, self.weights, optimize=True)
+        halves = (np.tensordot(self.weights, gram, 1) for gram in own)
+        self.grams = np.array([np.einsum("tiuj,tu->tij", half, self.weights) for half in halves])
         self.inverses = (
             ridge_inverse(self.grams[:, :, 1:, 1:], CONDITION_RIDGE) if n_terms > 1 else None
         )

@@ -10,6 +10,7 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._routing import fit_with, requested, take
@@ -75,10 +76,13 @@ def compare(
     y, factors = read_target(y, len(X)), read_factors(factors, len(X))
     views = select_column(factors, view)
     splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
-    scores = Parallel(n_jobs=n_jobs)(
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(
         delayed(_score)(clone(estimator), X, y, factors, views, scoring, *split)
         for split in splits
         for estimator in estimators.values()
+    )
+    scores = list(
+        tqdm(results, total=len(splits) * len(estimators), unit="fit", disable=None, leave=False)
     )
     index = pd.Index(views.iloc[[test[0] for _, test in splits]], name=view)
     return pd.DataFrame(np.reshape(scores, (len(splits), -1)), index, list(estimators))

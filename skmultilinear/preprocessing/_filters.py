@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from skmultilinear._typing import Array
 from skmultilinear.algebra._blocks import batches, map_blocks
-from skmultilinear.algebra._numerics import check_finite, divide, unit, working_dtype
+from skmultilinear.algebra._numerics import check_finite, check_size, divide, unit, working_dtype
 
 
 def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
@@ -29,12 +29,14 @@ def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[in
     return shape[0], shape[1], prod(shape[2:])
 
 
-def map_images(function: Callable[[Array], Array], X: Array, shape: Sequence[int]) -> Array:
-    """Apply a filter to flat samples in small batches; it sees standardized stacks."""
+def map_images(
+    function: Callable[[Array], Array], X: Array, shape: Sequence[int], side: float = np.inf
+) -> Array:
+    """Apply a filter to flat samples in small batches, once shrunk to `side` and standardized."""
 
     def block(rows: slice) -> Array:
         stack = np.moveaxis(np.asarray(X[rows]).reshape(-1, *shape), 3, 1)
-        return function(standardize(stack))
+        return function(standardize(stack, side))
 
     parts = batches(len(X), 8 * X.shape[1], budget=2**20)
     results = map_blocks(block, parts)
@@ -46,16 +48,17 @@ def map_images(function: Callable[[Array], Array], X: Array, shape: Sequence[int
     return out
 
 
-def standardize(stack: Array) -> Array:
-    """Zero mean and unit length for each image; a blank one becomes zero."""
+def standardize(stack: Array, side: float = np.inf) -> Array:
+    """Shrink to `side`, then give each image zero mean and unit length; a blank one becomes zero."""
     with np.errstate(invalid="ignore", over="ignore"):
         # Taking one pixel off first leaves a blank image exactly zero.
         centered = np.subtract(
             stack, stack[:, :1, :1, :1], dtype=working_dtype(stack.dtype), order="C"
         )
+        centered = shrink(centered, side)
         flat = centered.reshape(len(stack), -1)
         flat -= check_finite(flat.mean(axis=1, keepdims=True))
-    return unit(flat).reshape(stack.shape)
+    return unit(flat).reshape(centered.shape)
 
 
 def separable(stack: Array, rows: Array, columns: Array) -> Array:
@@ -72,20 +75,25 @@ def sampling_matrix(size: int, positions: Array, radius: float = 1) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+def shrinking_matrix(size: int, count: int) -> Array:
+    """Weights that reduce a line of pixels to `count`."""
+    return sampling_matrix(size, (np.arange(count) + 0.5) * size / count - 0.5, size / count)
+
+
 def shrink(stack: Array, side: float) -> Array:
     """Reduce images to about ``side ** 2`` pixels, keeping their proportions."""
     factor = side / prod(stack.shape[2:]) ** 0.5
     if factor >= 1:
         return stack
-    matrices = []
-    for size in stack.shape[2:]:
-        step = size / (count := max(1, round(size * factor)))
-        matrices.append(sampling_matrix(size, (np.arange(count) + 0.5) * step - 0.5, step))
-    return separable(stack, *matrices)
+    return separable(
+        stack, *(shrinking_matrix(n, max(1, round(n * factor))) for n in stack.shape[2:])
+    )
 
 
 def blur(stack: Array, sigma: float) -> Array:
     """A Gaussian blur of `sigma` pixels."""
+    side = max(stack.shape[2:])
+    check_size(side**2, f"Blurring lines of {side:,} pixels", "Set image_shape, or resize.")
     return separable(stack, *(gaussian_filter1d(np.eye(n), sigma, axis=0) for n in stack.shape[2:]))
 
 

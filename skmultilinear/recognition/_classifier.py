@@ -6,6 +6,7 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import Grid
@@ -13,15 +14,16 @@ from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_samples
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._numerics import divide, squared_norms
+from skmultilinear.algebra._numerics import squared_norms
 from skmultilinear.preprocessing._filters import check_image_shape, shrink
 from skmultilinear.recognition._enrolment import borrow_variation, predict_cells
-from skmultilinear.recognition._ensemble import Ensemble, Features
-from skmultilinear.recognition._features import FlatFeatures, ImageFeatures
+from skmultilinear.recognition._ensemble import Ensemble
+from skmultilinear.recognition._features import Features, FlatFeatures, ImageFeatures
 from skmultilinear.recognition._noise import level_places
 from skmultilinear.recognition._selection import choose
 
 MIN_SIDE, MAP_SIDE = 8, 24
+PRIOR_CLASSES, PRIOR_SPREAD = 4, 1.5
 
 
 class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
@@ -36,9 +38,9 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
     conditions. ``fit`` chooses every strength, and calibrates the probabilities, by leaving out
     levels of the factors. With y alone it leaves out samples.
 
-    Images of at least 8 x 8 pixels are reduced to about 24 x 24 and matched in nine overlapping
-    parts, and :math:`D_k` also holds slightly shifted copies. Other samples are matched whole,
-    on at most 500 principal components.
+    Images of at least 8 x 8 pixels are reduced to about 24 x 24. They are matched both whole and
+    in nine overlapping parts, for which :math:`D_k` also holds slightly shifted copies. Other
+    samples are matched whole, on at most 500 principal components.
 
     Parameters
     ----------
@@ -51,13 +53,13 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
-    strengths_ : dict
-        What ``fit`` chose. ``shrinkage`` is added to the noise variances, in units of their mean.
-        ``ridge`` is the relative lambda. ``scale_free`` tells whether only a sample's direction
-        counts; if not, the model is a class mean plus shrunk deviations, which at an infinite
-        ridge is LDA. ``locality`` is the weight given to the nearest observed samples.
-    temperature_ : float
-        What the scores are divided by, to be log-probabilities.
+    strengths_ : DataFrame
+        What ``fit`` chose, with a row for the ``parts`` of images and one for the ``whole``.
+        ``shrinkage`` is added to the noise variances, in units of their mean. ``ridge`` is the
+        relative lambda. ``scale_free`` tells whether only a sample's direction counts; if not,
+        the model is a class mean plus shrunk deviations, which at an infinite ridge is LDA.
+        ``locality`` is the share given to the nearest observed samples. ``weight`` turns the
+        row's scores into log-probabilities.
 
     Examples
     --------
@@ -69,6 +71,8 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
     >>> model.score(faces.images[~seen], faces.target[~seen])
     1.0
     """
+
+    _side = MAP_SIDE
 
     def __init__(self, *, image_shape: Sequence[int] | None = None) -> None:
         self.image_shape = image_shape
@@ -98,9 +102,10 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         # A fixed order of the rows, so that the folds do not depend on how they came.
         direction = np.random.default_rng(0).normal(size=codes.shape[1])
         order = np.lexsort([codes @ direction, *places.T[::-1]])
-        strengths, self.temperature_ = choose(self._features, codes[order], places[order])
-        self._ensemble = Ensemble.fit(self._features, codes[order], places[order], strengths)
-        self.strengths_ = strengths._asdict()
+        choices = choose(self._features.experts, codes[order], places[order])
+        self._ensemble = Ensemble.fit(choices, codes[order], places[order])
+        rows = {c.expert.name: {**c.strengths._asdict(), "weight": c.weight} for c in choices}
+        self.strengths_ = pd.DataFrame.from_dict(rows, orient="index")
 
         self._members = np.split(codes[order], np.bincount(places[:, 0]).cumsum()[:-1])
         self._conditions, self._cells = grid.conditions, _observed_conditions(codes, grid)
@@ -120,15 +125,19 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         -------
         ndarray of shape (n_samples,)
             How far the best class stands out from the others, in their standard deviations.
-            With fewer than four classes, its own score.
+            With one class, its own score.
         """
 
         def familiarity(rows: Array) -> Array:
             scores = np.sort(self._ensemble.scores(self._features.encode(rows)), axis=1)
             best, others = scores[:, -1], scores[:, :-1]
-            if others.shape[1] < 3:
+            if not others.size:
                 return best
-            return divide(best - others.mean(axis=1), others.std(axis=1))
+            # A few classes say little about the spread, so it starts from a usual one.
+            squares = others.shape[1] * others.var(axis=1) + PRIOR_CLASSES * PRIOR_SPREAD**2
+            return (best - others.mean(axis=1)) / np.sqrt(
+                squares / (others.shape[1] + PRIOR_CLASSES)
+            )
 
         return self._map(familiarity, X)
 
@@ -155,13 +164,13 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 
     @staticmethod
     def _describe(stack: Array) -> list[Array]:
-        return [shrink(stack, min(MAP_SIDE, 42 / stack.shape[1] ** 0.5))]
+        return [shrink(stack, 42 / stack.shape[1] ** 0.5)]
 
     def _make_features(self, X: Array) -> Features:
         shape = check_image_shape(self.image_shape, self.sample_shape_)
         if shape is None or min(shape[:2]) < MIN_SIDE:
             return FlatFeatures(X)
-        return ImageFeatures(X, shape, self._describe)
+        return ImageFeatures(X, shape, self._side, self._describe)
 
     @property
     def _values_per_sample(self) -> int:
@@ -181,7 +190,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             predicted = np.maximum(1 - counts / len(self._conditions), 0)
             spread = np.sort(scores[:, :n_trained], axis=1)[:, :-1].std(axis=1)
             scores[:, n_trained:] += np.outer(spread, predicted)
-        return scores / self.temperature_
+        return scores
 
     def _estimate(self, X: Array) -> Array:
         codes = self._features.encode(X)

@@ -6,8 +6,7 @@ from skmultilinear._typing import Array
 from skmultilinear.preprocessing import GradientHistograms, LocalContrast
 from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast, shrink
 from skmultilinear.recognition._classifier import MAP_SIDE, MultilinearClassifier
-from skmultilinear.recognition._ensemble import Features
-from skmultilinear.recognition._features import FlatFeatures
+from skmultilinear.recognition._features import Features, FlatFeatures
 
 CONTRAST, GRADIENTS = LocalContrast(), GradientHistograms()
 
@@ -18,7 +17,7 @@ class ImageRecognizer(MultilinearClassifier):
     This is :class:`MultilinearClassifier` on two descriptors, whose log residuals it adds:
     :class:`~skmultilinear.preprocessing.LocalContrast`, which withstands a change of light, and
     :class:`~skmultilinear.preprocessing.GradientHistograms`, which withstands a change of view.
-    Colour images add a small map of their colours. It expects roughly aligned captures.
+    A thumbnail keeps the tones and colours. It expects roughly aligned captures.
 
     Parameters
     ----------
@@ -40,9 +39,11 @@ class ImageRecognizer(MultilinearClassifier):
     array([0, 7])
     """
 
+    _side = 2 * MAP_SIDE
+
     @staticmethod
     def _describe(stack: Array) -> list[Array]:
-        grey = shrink(stack.mean(axis=1, keepdims=True), 2 * MAP_SIDE)
+        grey = stack.mean(axis=1, keepdims=True)
         maps = [
             shrink(local_contrast(grey, CONTRAST.scale, CONTRAST.floor), MAP_SIDE),
             gradient_histograms(grey, GRADIENTS.n_cells, GRADIENTS.n_bins),

@@ -10,7 +10,7 @@ from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide, squared_norms, unit
 from skmultilinear.algebra._products import group_means
 
-MAX_RANK = 40
+MAX_RANK = 36
 
 
 class Strengths(NamedTuple):

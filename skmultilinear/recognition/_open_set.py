@@ -23,7 +23,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
     The people are held out in turns. Their ``score_samples``, under a recogniser fitted on the
-    others, set the threshold. It allows for the size of the gallery, also after enrolment.
+    others, set the threshold. Enrolment raises it, to allow for the larger gallery.
 
     Parameters
     ----------
@@ -124,7 +124,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
             )
             scores.append(_familiarity(model, take(X, test)))
         self._strangers = np.concatenate(scores)
-        self._level = (1 - self.false_accept_rate) ** (n_people * (1 - 1 / n_splits))
+        self._level = (1 - self.false_accept_rate) ** n_people
         self._calibrate()
         return self
 

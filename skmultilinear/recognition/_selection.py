@@ -1,58 +1,53 @@
 """Choosing the strengths, by leaving out levels of the training factors."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from skmultilinear._typing import Array
 from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import squared_norms
-from skmultilinear.recognition._ensemble import Features, candidate_scores
-from skmultilinear.recognition._model import Strengths
+from skmultilinear.recognition._ensemble import Choice, candidate_scores
+from skmultilinear.recognition._features import Expert
 
-# The first candidate serves where nothing can be left out.
-FOR_IMAGES = [Strengths(True, s, r, 0) for s, r in product((3.0, 0.7), (1.0, 0.3))]
-FOR_VECTORS = [
-    Strengths(scale_free, shrinkage, ridge, locality)
-    for scale_free, shrinkage in product((False, True), (1.0, 0.01, 0.15, 6.0))
-    for ridge, locality in [
-        *product((0.3, 0.05, 2.0), (0, 0.5)),
-        (np.inf, 0.5),
-        (np.inf, 1),
-        (np.inf, 0),
-    ]
-    if not (scale_free and ridge == np.inf and locality < 1)
-]
 # A held-out level is twice as far from its neighbours as most probes are.
-SHARPENING = 0.85
-DEFAULT_TEMPERATURE = 0.05
+SHARPENING = 1.18
+DEFAULT_WEIGHT = 20.0
 MAX_SAMPLES, MIN_CLASSES, MAX_PER_CLASS = 600, 12, 400
+# The second expert's shares to try, and the log loss by which a whole share must pay for itself.
+SHARES, SHARE_COST = (0, 0.25, 0.5, 0.75), 0.05
 
 
-def choose(features: Features, codes: Array, places: Array) -> tuple[Strengths, float]:
-    """The strengths and the temperature with the least log loss on held-out conditions."""
-    candidates, folds = FOR_IMAGES, [1, 3]
-    if features.origin is not None:
-        # Seen from a far origin all samples point one way, and their differences drown.
-        near = squared_norms(features.origin) < 1e3 * squared_norms(codes).mean()
-        candidates = [s for s in FOR_VECTORS if near or not s.scale_free]
-        folds = [1, 3, 2, 0, 4] if codes.size < 2e5 else folds
+def choose(experts: Sequence[Expert], codes: Array, places: Array) -> list[Choice]:
+    """The strengths and the weights with the least log loss on held-out conditions."""
     rows = _subsample(places[:, 0])
     codes, places = codes[rows], places[rows]
     places[:, 0] = np.unique(places[:, 0], return_inverse=True)[1]
+    cheap = len(experts) == 1 and codes.size < 2e5
+    splits = list(_splits(places, [1, 3, 2, 0, 4] if cheap else [1, 3]))
+    if not splits or not places[:, 0].any():
+        return [Choice(experts[0], experts[0].candidates[0], DEFAULT_WEIGHT)]
+    truth = np.concatenate([places[test, 0] for _, test in splits])
 
-    scores, truth = [], []
-    for train, test in _splits(places, folds):
-        scores.append(
-            candidate_scores(features, codes[train], places[train], codes[test], candidates)
-        )
-        truth.append(places[test, 0])
-    if not scores or not places[:, 0].any():
-        return candidates[0], DEFAULT_TEMPERATURE
-    fits = [fit_temperature(own, np.concatenate(truth)) for own in np.concatenate(scores, axis=1)]
-    best = int(np.argmin([round(fit.loss, 4) for fit in fits]))
-    return candidates[best], SHARPENING * fits[best].temperature
+    choices, calibrated = [], []
+    for expert in experts:
+        folds = [candidate_scores(expert, codes[a], places[a], codes[b]) for a, b in splits]
+        scores = np.concatenate(folds, axis=1)
+        best, weight = _least_loss(scores, truth)
+        choices.append(Choice(expert, expert.candidates[best], weight))
+        calibrated.append(weight * scores[best])
+    shares = np.array([(1 - share, share) for share in SHARES] if len(experts) > 1 else [(1.0,)])
+    best, weight = _least_loss(
+        np.tensordot(shares, calibrated, 1), truth, SHARE_COST * shares[:, -1]
+    )
+    weights = (SHARPENING * weight * shares[best]).tolist()
+    return [c._replace(weight=c.weight * w) for c, w in zip(choices, weights, strict=True)]
+
+
+def _least_loss(scores: Array, truth: Array, costs: Array | float = 0) -> tuple[int, float]:
+    """The best of several tables of scores, and the weight that calibrates it."""
+    temperatures, losses = np.transpose([fit_temperature(own, truth) for own in scores])
+    best = int(np.round(losses + costs, 4).argmin())
+    return best, float(1 / temperatures[best])
 
 
 def _subsample(owners: Array) -> Array:

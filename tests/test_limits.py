@@ -1,0 +1,42 @@
+"""Input past the size limits is refused before it is allocated."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPT = """
+import resource, warnings
+import numpy as np, pandas as pd, pytest
+from skmultilinear import OpenSetClassifier
+from skmultilinear.preprocessing import LocalContrast
+from tests.estimators import ESTIMATORS
+
+resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+warnings.simplefilter("ignore")
+rng = np.random.default_rng(0)
+X, y = rng.normal(size=(30_000, 4)), np.arange(30_000)
+sparse_grid = pd.DataFrame(rng.integers(300, size=(30_000, 3)), columns=["view", "b", "c"])
+wide, view = rng.normal(size=(6, 300_000)), pd.Series([0, 1, 2] * 2, name="view")
+for model in [*ESTIMATORS, OpenSetClassifier()]:
+    with pytest.raises(ValueError, match="limit"):
+        model.fit(X, y)
+    with pytest.raises(ValueError, match="no grid"):
+        model.fit(X, y % 300, sparse_grid)
+    if "n_components" in model.get_params():
+        model.set_params(n_components=10**9)
+    model.fit(wide, [0, 0, 0, 1, 1, 1], view)
+
+with pytest.raises(ValueError, match="limit"):
+    LocalContrast().fit(wide)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_refusals_and_wide_data_under_a_memory_cap():
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+    subprocess.run(
+        [sys.executable, "-c", SCRIPT], check=True, cwd=Path(__file__).parents[1], env=environment
+    )
