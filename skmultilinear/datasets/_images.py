@@ -130,7 +130,7 @@ def _warn_of_copies(images: Array, sizes: Array, files: Sequence[object]) -> Non
     matrices = [shrinking_matrix(n, min(n, THUMBNAIL_SIDE)) for n in images.shape[1:3]]
     stack = images[:, None] if images.ndim == 3 else np.moveaxis(images, 3, 1)
     parts = batches(len(images), 8 * images[0].size, budget=2**24)
-    small = np.concatenate([separable(np.float32(stack[rows]), *matrices) for rows in parts])
+    small = np.concatenate([separable(stack[rows].astype(np.float32), *matrices) for rows in parts])
     small = standardize(small).reshape(len(images), -1)
     for rows in batches(len(small), 8 * len(small), budget=2**24):
         likeness = (small[rows] @ small.T) * (sizes[rows, None] != sizes)

@@ -49,7 +49,7 @@ def map_images(
 
 
 def standardize(stack: Array, side: float = np.inf) -> Array:
-    """Shrink to `side`, then give each image zero mean and unit length; a blank one becomes zero."""
+    """Shrink to `side`, then give each image zero mean and unit length; blanks become zero."""
     with np.errstate(invalid="ignore", over="ignore"):
         # Taking one pixel off first leaves a blank image exactly zero.
         centered = np.subtract(

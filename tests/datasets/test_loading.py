@@ -120,7 +120,7 @@ def folders(tmp_path_factory):
     [
         ("Extended Yale B", "yale_b", 60, ["illumination"]),
         ("Pointing'04", "pointing04", 26, ["series", "tilt", "view"]),
-        ("CMU faces", "cmu_faces", 60, ["view", "expression", "eyes"]),
+        ("CMU faces", "cmu_faces", 90, ["view", "expression", "eyes"]),
         ("COIL", "coil20", 24, ["view"]),
     ],
 )

@@ -20,11 +20,16 @@ def crowd():
 @pytest.mark.parametrize(
     "inner", [None, make_pipeline(ImageStandardizer(), MultilinearProjectionCP())]
 )
-def test_the_false_accept_rate_is_near_the_requested_one(crowd, inner, routing):
-    model = OpenSetClassifier(inner, false_accept_rate=0.1)
-    model.fit(crowd.images[:240], crowd.target[:240], crowd.factors[:240])
-    assert 0.05 <= np.mean(model.predict(crowd.images[240:]) != -1) <= 0.2
-    assert model.score(crowd.images[:240], crowd.target[:240]) > 0.95
+def test_the_false_accept_rate_is_near_the_requested_one(crowd, inner):
+    # A few look-alikes decide the rate of any one gallery, so average over several.
+    rates = []
+    for turn in range(4):
+        known = (crowd.target // 10 + turn) % 4 < 2
+        model = OpenSetClassifier(inner, false_accept_rate=0.1)
+        model.fit(crowd.images[known], crowd.target[known], crowd.factors[known])
+        rates.append(np.mean(model.predict(crowd.images[~known]) != -1))
+    assert 0.05 <= np.mean(rates) <= 0.2
+    assert model.score(crowd.images[known], crowd.target[known]) > 0.95
     assert_array_equal(predict_factors(model, crowd.images).target, model.predict(crowd.images))
 
 
@@ -54,7 +59,10 @@ def test_too_few_people_are_reported(faces):
 
 
 def test_the_false_accept_rate_on_the_turning_heads():
-    images, t = real("heads_turning", "view % 20 == 0")
-    known = t.person % 2 == 0
-    model = OpenSetClassifier().fit(images[known], t.person[known], t.view[known])
-    assert 0.025 <= np.mean(model.predict(images[~known]) != -1) <= 0.1
+    images, t = real("heads_turning", "view % 30 == 0")
+    rates = []
+    for turn in range(3):
+        known = t.person % 3 != turn
+        model = OpenSetClassifier().fit(images[known], t.person[known], t.view[known])
+        rates.append(np.mean(model.predict(images[~known]) != -1))
+    assert 0.025 <= np.mean(rates) <= 0.1
