@@ -6,6 +6,14 @@ project = "skmultilinear"
 version = release = skmultilinear.__version__
 copyright = "the skmultilinear developers"
 
+SKLEARN_BASES = (
+    "BaseEstimator",
+    "BaseSearchCV",
+    "ClassifierMixin",
+    "TransformerMixin",
+    "_MetadataRequester",
+)
+
 extensions = [
     "myst_parser",
     "numpydoc",
@@ -18,10 +26,11 @@ myst_heading_anchors = 2
 default_role = "literal"
 numpydoc_show_class_members = False
 autodoc_typehints = "none"
+# scikit-learn documents what it provides itself, such as score and fit_transform.
 autodoc_default_options = {
     "members": True,
     "imported-members": True,
-    "inherited-members": "BaseEstimator,GridSearchCV,BaseSearchCV,BaseCrossValidator,_MetadataRequester",
+    "inherited-members": ",".join(SKLEARN_BASES),
     "exclude-members": "set_fit_request,set_score_request,set_split_request,set_output",
 }
 sphinx_gallery_conf = {

@@ -83,7 +83,9 @@ def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
     return estimator
 
 
-def reach(estimator: Any, method: str) -> tuple[list[Any], Any]:
+def reach(
+    estimator: Any, method: str, wanted: str = "a recogniser that has it"
+) -> tuple[list[Any], Any]:
     """The transformers before the last step that has a method, and that step."""
     check_is_fitted(estimator)
     chain = steps(estimator)
@@ -91,8 +93,8 @@ def reach(estimator: Any, method: str) -> tuple[list[Any], Any]:
         if hasattr(chain[position], method):
             return chain[:position], chain[position]
     raise ValueError(
-        f"{type(estimator).__name__} neither has {method} nor holds a step that has. Pass a "
-        "recogniser, a Pipeline with one, or a search over one that was fitted with refit."
+        f"{type(estimator).__name__} neither has {method} nor holds a step that has. Pass "
+        f"{wanted}, alone, in a Pipeline, or in a search that was fitted with refit."
     )
 
 

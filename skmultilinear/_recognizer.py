@@ -23,7 +23,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -39,7 +39,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -55,7 +55,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -70,7 +70,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -121,7 +121,7 @@ class ProbabilityMixin:
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -143,7 +143,7 @@ class EnrollingRecognizer(Recognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             One or more samples of each person.
         y : array-like of shape (n_samples,)
             Their labels.

@@ -9,14 +9,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone, config_context
 
+from skmultilinear import MultilinearProjectionCP, OpenSetClassifier
 from tests.estimators import ESTIMATORS, TRUNCATED, each
 from tests.helpers import real
 
-ALL = ESTIMATORS + TRUNCATED
+DEFAULTS = [*ESTIMATORS, OpenSetClassifier(MultilinearProjectionCP(), false_accept_rate=0.5)]
+ALL = DEFAULTS + TRUNCATED
 
 
 def output(model, X):
     """The model's most detailed answer."""
+    if isinstance(model, OpenSetClassifier):
+        return np.c_[model.score_samples(X), np.full(len(X), model.threshold_)]
     return model.decision_function(X) if hasattr(model, "predict") else model.transform(X)
 
 
@@ -124,7 +128,7 @@ def test_fit_transform_is_fit_then_transform(estimator, data):
     assert_close(estimator.fit_transform(X, y, factors=factors), estimator.transform(X))
 
 
-@each(ESTIMATORS)
+@each(DEFAULTS)
 def test_bad_input_names_the_cause_and_leaves_the_model_as_it_was(estimator, data):
     X, y, factors, probes = data
     expected = output(estimator.fit(X, y, factors), probes)
@@ -153,7 +157,7 @@ def test_a_bad_parameter_leaves_the_model_as_it_was(estimator, data):
         assert_array_equal(output(estimator.set_params(**{name: value}), probes), expected)
 
 
-@each(ESTIMATORS)
+@each(DEFAULTS)
 def test_fitted_models_survive_pickle_and_joblib(estimator, data, tmp_path):
     X, y, factors, probes = data
     estimator.fit(X, y, factors)

@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in p.read_text()]
-LAYERS = """
-    _typing algebra _labels _validation _base _gallery _recognizer _composite _routing
-    decomposition preprocessing projection manifold recognition
-    model_selection datasets plotting _command __main__ __init__
-""".split()
+PAGES = [
+    p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in p.read_text()
+]
+LAYERS = [
+    *("_typing", "algebra", "_labels"),
+    *("_validation", "_base", "_gallery", "_recognizer", "_composite", "_routing"),
+    *("decomposition", "preprocessing", "projection", "manifold", "recognition"),
+    *("model_selection", "datasets", "plotting", "_command", "__main__", "__init__"),
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

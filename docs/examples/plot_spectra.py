@@ -21,7 +21,9 @@ labels = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(inde
 axis = np.linspace(0, 1, 200)
 heights = 1 + 0.1 * rng.normal(size=(12, 6))
 heat = labels["temperature"].to_numpy()[:, None, None] / 100
-peaks = np.exp(-(((axis - np.linspace(0.1, 0.8, 6)[:, None] - 0.1 * heat) / (0.02 + 0.03 * heat)) ** 2))
+peaks = np.exp(
+    -(((axis - np.linspace(0.1, 0.8, 6)[:, None] - 0.1 * heat) / (0.02 + 0.03 * heat)) ** 2)
+)
 X = np.einsum("np,npx->nx", heights[labels["substance"]], peaks)
 X += 0.2 * labels[["instrument"]].to_numpy() * axis + 0.05 * rng.normal(size=X.shape)
 

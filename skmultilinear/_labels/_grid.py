@@ -150,7 +150,7 @@ class Grid:
                 raise ValueError(
                     f"The labels form no grid: each of the {self.shape[fine]} levels of {a!r} "
                     f"occurs with only one level of {b!r}. If one is nested in the other, leave "
-                    f"it out of factors. If {a!r} is a measurement, such as an exact angle, "
+                    f"it out of factors. If a factor is a measurement, such as an exact angle, "
                     "round it to a few levels, for example with pandas.cut."
                 )
         n_cells = prod(self.shape)

@@ -22,7 +22,9 @@ def read_target(y: Any, n_samples: int, *, classes: bool = False) -> pd.Series:
     if not isinstance(y, pd.Series):
         # As objects, the entries of a list keep their types, and NaN does not become "nan".
         values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-        if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
+        if values.ndim == 0:
+            raise ValueError(f"y should be a 1d array. Give each sample a label: [{y!r}] * len(X).")
+        if values.shape[1:] not in ((), (1,)):
             raise ValueError(
                 f"y should be a 1d array with one label a sample, but its shape is {values.shape}. "
                 "Pass the other columns as factors: "

@@ -92,7 +92,8 @@ def load_image_folder(
         )
         examples = ", ".join(names[:: len(names) // 4 + 1])
         found = f"Names there include: {examples}" if names else "It has no files."
-        raise ValueError(f"No file in {folder} {wanted}. {found}")
+        remedy = " If the labels are in the file names, give a pattern." * (pattern is None)
+        raise ValueError(f"No file in {folder} {wanted}.{remedy} {found}")
 
     table = pd.DataFrame({name: _column(name, labels, converters.get(name)) for name in groups})
     images = load_images(labels, size=size, gray=gray)

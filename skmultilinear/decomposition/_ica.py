@@ -40,7 +40,7 @@ class MultilinearICA(MultilinearPCA):
 
     Attributes
     ----------
-    basis_ : ndarray of shape (*ranks, *sample_shape)
+    basis_ : ndarray of shape ranks + sample_shape
         The basis tensor, which holds the independent sources.
     mode_matrices_ : dict of DataFrame of shape (n_levels, rank)
         The mixing matrices C. Their columns are not orthogonal.

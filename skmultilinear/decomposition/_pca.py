@@ -61,7 +61,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
     Attributes
     ----------
-    basis_ : ndarray of shape (*ranks, *sample_shape)
+    basis_ : ndarray of shape ranks + sample_shape
         The basis tensor.
     mean_ : ndarray of shape sample_shape
         The mean of the cells, or zeros if ``center=False``.
@@ -111,7 +111,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
@@ -127,7 +127,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
     @property
     def basis_(self) -> Array:
-        """The basis tensor, of shape (*ranks, *sample_shape)."""
+        """The basis tensor, of shape ranks + sample_shape."""
         check_is_fitted(self)
         return self._span.vectors.reshape(*self.n_components_.values(), *self.sample_shape_)
 
@@ -142,7 +142,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The samples.
 
         Returns
@@ -163,7 +163,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
         Returns
         -------
-        ndarray of shape (n_samples, *sample_shape)
+        ndarray of shape (n_samples, ...)
             The samples.
         """
         check_is_fitted(self)
@@ -179,7 +179,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
         Returns
         -------
-        ndarray of shape (n_rows, *sample_shape)
+        ndarray of shape (n_rows, ...)
             The samples.
         """
         check_is_fitted(self)

@@ -138,7 +138,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
@@ -195,7 +195,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -226,7 +226,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
 
         Returns
         -------
-        ndarray of shape (n_rows, *sample_shape)
+        ndarray of shape (n_rows, ...)
             The samples.
         """
         check_is_fitted(self)

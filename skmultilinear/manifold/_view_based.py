@@ -57,7 +57,7 @@ class ViewBasedPCAClassifier(Recognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from skmultilinear._base import FactorEstimator
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._routing import fit_with, requested, take
 from skmultilinear._typing import Array
@@ -111,7 +113,10 @@ def _takes_images(estimator: Any) -> bool:
     if isinstance(estimator, Pipeline):
         used = (step for _, step in estimator.steps if step not in (None, "passthrough"))
         return _takes_images(next(used))
-    if hasattr(estimator, "cv") and hasattr(estimator, "estimator"):
+    if isinstance(estimator, VotingClassifier):
+        return all(_takes_images(voter) for _, voter in estimator.estimators if voter != "drop")
+    passes_on = hasattr(estimator, "cv") or isinstance(estimator, FactorEstimator)
+    if passes_on and getattr(estimator, "estimator", None) is not None:
         return _takes_images(estimator.estimator)
     # A step that does no validation, such as FunctionTransformer, takes what the user passed.
     tags = get_tags(estimator)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from time import perf_counter
 from typing import Any
 
@@ -54,7 +55,9 @@ class Sweep:
         for position, params in enumerate(candidates):
             key = frozenset((k, id(v)) for k, v in params.items() if k.split("__")[0] in self.head)
             groups.setdefault(key, []).append(position)
-        return list(groups.values())
+        # The cheapest runs alone, and the rest keep all threads busy if the largest start first.
+        by_size = (sorted(group, key=lambda i: _size(candidates[i])) for group in groups.values())
+        return [group[:1] + group[:0:-1] for group in by_size]
 
     def run(
         self, candidates: Sequence[Mapping[str, Any]], train: Array, test: Array
@@ -149,3 +152,7 @@ class Sweep:
         X = np.asarray(X)
         pays = len(X) ** 2 <= X.size and 8 * len(X) ** 2 <= working_memory()
         return Kernel(X) if pays and X.dtype.kind in "biuf" else None
+
+
+def _size(params: Mapping[str, Any]) -> int:
+    return prod(v for name, v in params.items() if "n_components" in name and isinstance(v, int))

@@ -10,6 +10,7 @@ from skmultilinear._composite import reach
 # Labels are the user's text: a pair of dollar signs in one is not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False}
 MAX_TICKS = 25
+DECOMPOSITION = "MultilinearPCA or a model built on it, such as MultilinearProjectionCP"
 
 
 def make_axes(ax: Any, size: tuple[float, float], n: int = 1, **options: Any) -> Any:
@@ -42,7 +43,7 @@ def text(label: Any) -> str:
 
 def decomposition(estimator: Any) -> Any:
     """The fitted MultilinearPCA or MultilinearICA in an estimator."""
-    step = reach(estimator, "synthesize")[1]
+    step = reach(estimator, "synthesize", DECOMPOSITION)[1]
     basis = step if hasattr(step, "mode_matrices_") else getattr(step, "basis_", None)
     if not hasattr(basis, "mode_matrices_"):
         raise ValueError(f"{type(step).__name__} has no multilinear basis to show.")

@@ -10,7 +10,7 @@ import pandas as pd
 from skmultilinear._composite import apply, reach
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide
-from skmultilinear.plotting._common import decomposition, make_axes, set_ticks, text
+from skmultilinear.plotting._common import DECOMPOSITION, decomposition, make_axes, set_ticks, text
 
 MAX_IMAGES = 8
 
@@ -170,7 +170,9 @@ class ProjectionDisplay(_ImageGridDisplay):
         display : ProjectionDisplay
             The drawn display.
         """
-        earlier, model = reach(estimator, "residual")
+        earlier, model = reach(
+            estimator, "residual", "MultilinearProjectionCP or MultilinearProjectionMPCA"
+        )
         X = apply(earlier, X)
         labels, probes = model.predict_factors(X), np.asarray(X)
         images = np.stack([probes, probes - model.residual(X), model.synthesize(labels)])
@@ -233,7 +235,7 @@ class SynthesisDisplay(_ImageGridDisplay):
         display : SynthesisDisplay
             The drawn display.
         """
-        model = reach(estimator, "synthesize")[1]
+        model = reach(estimator, "synthesize", DECOMPOSITION)[1]
         grid = model._grid
         down, across = grid.mode(rows), grid.mode(columns)
         chosen = [

@@ -54,7 +54,7 @@ class ManifoldDisplay:
         display : ManifoldDisplay
             The drawn display.
         """
-        earlier, model = reach(estimator, "manifold_")
+        earlier, model = reach(estimator, "manifold_", "NonlinearTensorFaceClassifier")
         manifold, curve = model.manifold_, model._inference.curve
         probes = curve[:0]
         if X is not None:

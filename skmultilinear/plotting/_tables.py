@@ -186,7 +186,8 @@ class RankSweepDisplay:
         params = pd.DataFrame(search.cv_results_["params"], dtype=object).filter(like=PREFIX)
         if params.empty or f"mean_test_{metric}" not in search.cv_results_:
             raise ValueError(f"The search needs a rank_grid, and a metric named {metric!r}.")
-        ranks = params.fillna("all").rename(columns=lambda name: name.rpartition(PREFIX)[2])
+        ranks = params.map(lambda rank: "all" if pd.isna(rank) else rank)
+        ranks = ranks.rename(columns=lambda name: name.rpartition(PREFIX)[2])
         ranks = ranks[sorted(ranks, key=lambda name: {"target": 0, "view": 1}.get(name, 2))]
         scores = pd.Series(search.cv_results_[f"mean_test_{metric}"], name=metric)
         return cls(scores.groupby([ranks[name] for name in ranks], sort=False).max()).plot(ax)

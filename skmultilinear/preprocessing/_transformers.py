@@ -51,12 +51,12 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The images.
 
         Returns
         -------
-        ndarray of shape (n_samples, product of output_shape_)
+        ndarray of shape (n_samples, n_features_out)
             The flattened results.
         """
         X = check_samples(self, X)

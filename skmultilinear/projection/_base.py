@@ -28,7 +28,7 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
@@ -64,7 +64,7 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
 
         Returns
         -------
-        ndarray of shape (n_rows, *sample_shape)
+        ndarray of shape (n_rows, ...)
             The samples.
         """
         check_is_fitted(self)

@@ -52,7 +52,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -72,7 +72,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
         Returns
         -------
-        ndarray of shape (n_samples, *sample_shape)
+        ndarray of shape (n_samples, ...)
             The samples.
         """
         check_is_fitted(self)
@@ -84,12 +84,12 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
         -------
-        ndarray of shape (n_samples, *sample_shape)
+        ndarray of shape (n_samples, ...)
             Each probe less its reconstruction.
         """
         return self._as_samples(check_samples(self, X)) - self.inverse_transform(self.transform(X))

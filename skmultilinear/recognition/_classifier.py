@@ -83,7 +83,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
@@ -118,7 +118,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -146,7 +146,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 
         Parameters
         ----------
-        X, Y : array-like of shape (n_pairs, *sample_shape)
+        X, Y : array-like of shape (n_pairs, ...)
             The two samples of each pair.
 
         Returns

@@ -10,13 +10,13 @@ from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 
 from skmultilinear._base import FactorEstimator
 from skmultilinear._composite import apply, enroll, predict_factors, reach
-from skmultilinear._labels import TARGET, read_factors
+from skmultilinear._labels import TARGET, read_factors, read_target
 from skmultilinear._routing import fit_with, take
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_number, check_samples
 from skmultilinear.recognition._classifier import MultilinearClassifier
 
-MIN_PEOPLE = 5
+MIN_PEOPLE, N_CHECKED = 5, 500
 
 
 class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
@@ -81,7 +81,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             Feature vectors or images.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
@@ -105,6 +105,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         self._set_classes(np.asarray(grid.levels[0]))
         table = read_factors(factors, len(X))
         self.estimator_ = fit_with(clone(template), X, y, factors=table)
+        y = read_target(y, len(X))
 
         people, n_people = grid.codes[:, 0], grid.shape[0]
         n_splits, scores = min(self.n_splits, n_people), [np.empty(0)]
@@ -119,13 +120,23 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
                 np.flatnonzero(side)
                 for side in (people % n_splits == fold, people % n_splits != fold)
             )
-            model = fit_with(
-                clone(template), take(X, train), people[train], factors=table.iloc[train]
-            )
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "n_components was lowered")  # by the fold
+                model = fit_with(
+                    clone(template), take(X, train), take(y, train), factors=take(table, train)
+                )
             scores.append(_familiarity(model, take(X, test)))
         self._strangers = np.concatenate(scores)
         self._level = (1 - self.false_accept_rate) ** n_people
         self._calibrate()
+        checked = take(X, np.arange(len(X))[:: len(X) // N_CHECKED + 1])
+        if (rejected := np.mean(_familiarity(self.estimator_, checked) <= self.threshold_)) > 0.5:
+            warnings.warn(
+                f"At this false_accept_rate, {rejected:.0%} of the training samples are rejected "
+                "too: the recogniser cannot tell strangers from these people. Raise the rate, fit "
+                "on more people, or wrap ImageRecognizer.",
+                stacklevel=3,
+            )
         return self
 
     def predict(self, X: Any) -> Array:
@@ -133,7 +144,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -149,7 +160,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -159,14 +170,21 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         """
         accepted = self.score_samples(X) > self.threshold_
         table = predict_factors(self.estimator_, X)
-        return table.assign(**{TARGET: self._answer(np.asarray(table[TARGET]), accepted)})
+        target, label = table[TARGET], self.unknown_label_
+        if isinstance(target.dtype, pd.CategoricalDtype) and label not in target.cat.categories:
+            target = target.cat.add_categories([label])
+        try:
+            table[TARGET] = target.where(accepted, label)
+        except (TypeError, ValueError):  # a label of another type than the column's
+            table[TARGET] = target.astype(object).where(accepted, label)
+        return table
 
     def score_samples(self, X: Any) -> Array:
         """Score how much each sample looks like someone known.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             The probes.
 
         Returns
@@ -183,7 +201,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, *sample_shape)
+        X : array-like of shape (n_samples, ...)
             One or more samples of each person.
         y : array-like of shape (n_samples,)
             Their labels.

@@ -1,11 +1,12 @@
+import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skmultilinear import MultilinearProjectionCP
+from skmultilinear import ImageRecognizer, MultilinearProjectionCP, OpenSetClassifier
 from skmultilinear.model_selection import LeaveOneViewOut, compare, rank_grid
 
 
@@ -27,3 +28,13 @@ def test_factors_reach_into_pipelines_and_searches(faces, routing):
     table = compare(models, faces.images, faces.target, faces.factors, inner=True)
     assert list(table) == ["MultilinearProjectionCP", "GridSearchCV", "AdaBoostClassifier"]
     assert_allclose(table.GridSearchCV, table.MultilinearProjectionCP)
+
+
+@pytest.mark.filterwarnings("error:X is flat")
+def test_wrappers_get_the_shape_that_their_parts_take(faces):
+    flat = OpenSetClassifier(make_pipeline(PCA(20), MultilinearProjectionCP()))
+    voting = VotingClassifier([("only", ImageRecognizer())])
+    table = compare(
+        [flat, voting], faces.images, faces.target, faces.factors, view="illumination", inner=True
+    )
+    assert table.VotingClassifier.item() == 1

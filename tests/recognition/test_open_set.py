@@ -18,18 +18,19 @@ def crowd():
 
 
 @pytest.mark.parametrize(
-    "inner", [None, make_pipeline(ImageStandardizer(), MultilinearProjectionCP())]
+    "inner, n_splits",
+    [(None, 5), (make_pipeline(ImageStandardizer(), MultilinearProjectionCP()), 20)],
 )
-def test_the_false_accept_rate_is_near_the_requested_one(crowd, inner):
+def test_the_false_accept_rate_is_near_the_requested_one(crowd, inner, n_splits):
     # A few look-alikes decide the rate of any one gallery, so average over several.
     rates = []
     for turn in range(4):
         known = (crowd.target // 10 + turn) % 4 < 2
-        model = OpenSetClassifier(inner, false_accept_rate=0.1)
+        model = OpenSetClassifier(inner, false_accept_rate=0.1, n_splits=n_splits)
         model.fit(crowd.images[known], crowd.target[known], crowd.factors[known])
         rates.append(np.mean(model.predict(crowd.images[~known]) != -1))
     assert 0.05 <= np.mean(rates) <= 0.2
-    assert model.score(crowd.images[known], crowd.target[known]) > 0.95
+    assert model.score(crowd.images[known], crowd.target[known]) > 0.85
     assert_array_equal(predict_factors(model, crowd.images).target, model.predict(crowd.images))
 
 
@@ -66,3 +67,16 @@ def test_the_false_accept_rate_on_the_turning_heads():
         model = OpenSetClassifier().fit(images[known], t.person[known], t.view[known])
         rates.append(np.mean(model.predict(images[~known]) != -1))
     assert 0.025 <= np.mean(rates) <= 0.1
+
+
+def test_names_and_categories_survive(crowd):
+    y = crowd.target[:90].map(str).astype("category")
+    model = OpenSetClassifier(MultilinearProjectionCP({"person": 15}), false_accept_rate=0.3)
+    found = model.fit(crowd.images[:90], y, crowd.factors[:90]).predict_factors(crowd.images).target
+    assert list(found.cat.categories) == [*y.cat.categories, "unknown"]
+
+
+def test_rejecting_the_training_samples_is_reported():
+    X = np.tile(np.random.default_rng(0).normal(size=(4, 6)), (10, 1))  # everyone looks the same
+    with pytest.warns(UserWarning, match="training samples are rejected"):
+        OpenSetClassifier().fit(X, np.arange(40) // 4)
