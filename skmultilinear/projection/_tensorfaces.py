@@ -104,7 +104,7 @@ class TensorFacesClassifier(BasisRecognizer):
 
     def _estimate(self, X: Array) -> Array:
         distances = self._distances(X)
-        entries = distances.min(axis=0).argmin(axis=1)
+        entries = np.sqrt(distances.min(axis=0)).argmin(axis=1)  # ties as in _scores
         slices = distances[:, np.arange(len(X)), entries].argmin(axis=0)
         return np.column_stack([entries, self._conditions[slices]])
 
