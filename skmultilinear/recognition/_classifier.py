@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -102,13 +101,14 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         # A fixed order of the rows, so that the folds do not depend on how they came.
         direction = np.random.default_rng(0).normal(size=codes.shape[1])
         order = np.lexsort([codes @ direction, *places.T[::-1]])
-        choices = choose(self._features.experts, codes[order], places[order])
-        self._ensemble = Ensemble.fit(choices, codes[order], places[order])
+        self._cells = _observed_conditions(codes, grid)
+        codes, places = codes[order], places[order]
+        choices = choose(self._features.experts, codes, places)
+        self._ensemble = Ensemble.fit(choices, codes, places)
         rows = {c.expert.name: {**c.strengths._asdict(), "weight": c.weight} for c in choices}
         self.strengths_ = pd.DataFrame.from_dict(rows, orient="index")
 
-        self._members = np.split(codes[order], np.bincount(places[:, 0]).cumsum()[:-1])
-        self._conditions, self._cells = grid.conditions, _observed_conditions(codes, grid)
+        self._members = np.split(codes, np.bincount(places[:, 0]).cumsum()[:-1])
         self._enrolled: dict[int, tuple[Array, Array]] = {}
         self._set_gallery(Gallery.of(grid.levels[0], y))
         return self
@@ -187,7 +187,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             counts = np.array(
                 [len(self._enrolled[e][0]) for e in range(n_trained, len(self._cells))]
             )
-            predicted = np.maximum(1 - counts / len(self._conditions), 0)
+            predicted = np.maximum(1 - counts / len(self._grid.conditions), 0)
             spread = np.sort(scores[:, :n_trained], axis=1)[:, :-1].std(axis=1)
             scores[:, n_trained:] += np.outer(spread, predicted)
         return scores
@@ -199,7 +199,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         for entry in np.unique(entries):
             cells, own = self._cells[entry], entries == entry
             nearest[own] = np.argmin(squared_norms(cells) - 2 * codes[own] @ cells.T, axis=1)
-        return np.column_stack([entries, self._conditions[nearest]])
+        return np.column_stack([entries, self._grid.conditions[nearest]])
 
     def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
         """Keep one entry a label: the trained ones first, then the new ones as they came."""
@@ -218,7 +218,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             )
             if entry < n_trained:
                 others = self._members[entry]
-            elif len(self._conditions) > 1:
+            elif len(self._grid.conditions) > 1:
                 allowed = self._grid.allowed_conditions(known)
                 others = cells[entry] = predict_cells(cells[:n_trained], own, allowed)
             else:
@@ -232,5 +232,5 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 def _observed_conditions(codes: Array, grid: Grid) -> Array:
     """Every target's code, filled in where missing, under each condition that occurs."""
     cells, mean = CellMap(codes, grid.cells, grid.shape)(codes)
-    conditions = np.unique(grid.cells % prod(grid.shape[1:]))
-    return cells.reshape(grid.shape[0], -1, codes.shape[1])[:, conditions] + mean
+    conditions = np.ravel_multi_index((0, *grid.conditions.T), grid.shape)
+    return cells.reshape(grid.shape[0], -1, codes.shape[1])[:, np.atleast_1d(conditions)] + mean

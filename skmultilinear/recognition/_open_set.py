@@ -127,7 +127,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
                 )
             scores.append(_familiarity(model, take(X, test)))
         self._strangers = np.concatenate(scores)
-        self._level = (1 - self.false_accept_rate) ** n_people
+        self._rejection, self._n_fitted = 1 - self.false_accept_rate, n_people
         self._calibrate()
         checked = take(X, np.arange(len(X))[:: len(X) // N_CHECKED + 1])
         if (rejected := np.mean(_familiarity(self.estimator_, checked) <= self.threshold_)) > 0.5:
@@ -231,7 +231,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
     def _calibrate(self) -> None:
         """A stranger is rejected only if every known person rejects them."""
         self._set_classes(self.estimator_.classes_)
-        level = self._level ** (1 / len(self.classes_))
+        level = self._rejection ** (self._n_fitted / len(self.classes_))
         self.threshold_ = (
             float(np.quantile(self._strangers, level)) if len(self._strangers) else -np.inf
         )
