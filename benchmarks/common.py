@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,23 +19,33 @@ def paper_faces(angles):
     return make_faces(75, views=angles, illuminations=angles, image_shape=(107, 80), random_state=0)
 
 
-def seconds(function, repeats=5):
-    """The median time of a call."""
+class Scaled(NamedTuple):
+    """A call on part of the input, whose time counts `factor` times."""
+
+    function: object
+    factor: float
+
+
+def seconds(function, budget=1.0):
+    """The median time of as many calls as fit the budget, and of at least one."""
+    if isinstance(function, Scaled):
+        return function.factor * seconds(function.function, budget)
     times = []
-    for _ in range(repeats):
+    while not times or (sum(times) + times[-1] < budget and len(times) < 200):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
 
 
-def peak_bytes(function):
-    """The most memory that a call allocates at once."""
+def traced(function):
+    """The result of a call, its time, and the most memory that it allocates at once."""
     tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
+    start = time.perf_counter()
+    try:
+        return function(), time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def report(title, ours, peers):

@@ -1,6 +1,8 @@
 """What every estimator that learns from labelled factors has in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import copy
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skmultilinear._backend import is_dask, map_rows, namespace
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_samples
-from skmultilinear.algebra._blocks import batches
 
 
 class FactorEstimator(BaseEstimator):
@@ -22,6 +24,7 @@ class FactorEstimator(BaseEstimator):
 
     sample_shape_: tuple[int, ...]
     n_features_in_: int
+    _anchor: Array  # empty, and on the device of the training samples
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -33,8 +36,8 @@ class FactorEstimator(BaseEstimator):
 
     def _read(self, X: Any, y: Any, factors: Any, *, classes: bool = False) -> tuple[Array, Grid]:
         """Check the training data, and record its features and factors."""
-        X = check_samples(self, X, reset=True)
-        self._set_grid(Grid.from_labels(y, factors, len(X), classes=classes))
+        X = check_samples(self, X, "fit")
+        self._set_grid(Grid.from_labels(y, factors, X.shape[0], classes=classes))
         return X, self._grid
 
     def _set_grid(self, grid: Grid) -> None:
@@ -42,13 +45,14 @@ class FactorEstimator(BaseEstimator):
         self.factor_names_ = list(grid.names)
 
     def _as_samples(self, rows: Array) -> Array:
-        return rows.reshape(len(rows), *self.sample_shape_)
+        return namespace(rows).reshape(rows, (rows.shape[0], *self.sample_shape_))
 
 
-def in_batches(function: Callable[[Array], Array], X: Array, values_per_sample: int) -> Array:
-    """Apply a function of samples within the working memory."""
-    parts = batches(len(X), 8 * values_per_sample)
-    return function(X) if len(parts) == 1 else np.concatenate([function(X[rows]) for rows in parts])
+def transform_rows(method: Any, X: Array, values: int, **blocks: int) -> Array:
+    """Apply an estimator's method in blocks of rows. A Dask array gives a lazy one."""
+    if is_dask(X):  # a later fit must not change the result
+        method = MethodType(method.__func__, copy(method.__self__))
+    return map_rows(method, X, values, lazy=True, **blocks)
 
 
 def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:

@@ -1,14 +1,17 @@
 """The people whom a recogniser knows: those it was trained on, and those enrolled since."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skmultilinear._backend import namespace, to_host
 from skmultilinear._labels import TARGET, encode
 from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import Groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Gallery:
     @classmethod
     def of(cls, levels: pd.Index, y: Any) -> "Gallery":
         """One entry for each trained level."""
-        text_array = not hasattr(y, "iloc") and np.asarray(y).dtype.kind == "U"
+        text_array = not hasattr(y, "iloc") and to_host(y).dtype.kind == "U"
         return cls(levels, np.arange(len(levels)), text_array)
 
     @property
@@ -50,11 +53,11 @@ class Gallery:
 
     def best(self, scores: Array) -> Array:
         """From a score for each entry, (n, n_entries), each label's highest, (n, n_labels)."""
-        if np.array_equal(self.owners, np.arange(len(self.levels))):
-            return scores
-        order = np.argsort(self.owners, kind="stable")
-        starts = np.searchsorted(self.owners[order], np.arange(len(self.levels)))
-        return np.maximum.reduceat(scores[:, order], starts, axis=1)
+        return self._groups.reduce(namespace(scores).max, self._groups.sort(scores.T)).T
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return Groups(self.owners)
 
 
 def _kind(labels: pd.Index) -> str:

@@ -1,18 +1,20 @@
 """The methods that every recogniser derives from its scores."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from skmultilinear._base import FactorEstimator, in_batches, index_like
+from skmultilinear._backend import map_rows, namespace, on_device, take, to_device, to_host
+from skmultilinear._base import FactorEstimator, index_like
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import read_target
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_samples
+from skmultilinear.algebra._numerics import softmax
 
 
 class Recognizer(ClassifierMixin, FactorEstimator, ABC):
@@ -31,8 +33,10 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples,)
             Labels from ``classes_``.
         """
-        best = self._map(lambda rows: self._class_scores(rows).argmax(axis=1), X)
-        return self.classes_[best]
+        best = self._map(self._best_classes, X, "predict")
+        if on_device(best) and self.classes_.dtype.kind in "biuf":
+            return take(to_device(self.classes_, best), best)
+        return self.classes_[to_host(best)]
 
     def decision_function(self, X: Any) -> Array:
         """Score each sample against each class; higher is closer.
@@ -47,7 +51,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The scores. With two classes, the second's less the first's, of shape (n_samples,).
         """
-        scores = self._map(self._class_scores, X)
+        scores = self._map(self._class_scores, X, "decision_function")
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score_samples(self, X: Any) -> Array:
@@ -63,7 +67,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples,)
             The score of the best class; higher is more familiar.
         """
-        return self._map(lambda rows: self._scores(rows).max(axis=1), X)
+        return self._map(lambda rows: self._judge(rows)[1], X, "score_samples")
 
     def predict_factors(self, X: Any) -> pd.DataFrame:
         """Estimate every factor of each sample.
@@ -78,7 +82,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         DataFrame of shape (n_samples, n_factors)
             The columns are ``factor_names_``, each in the type that its labels had.
         """
-        estimates = self._map(self._estimate, X)
+        estimates = self._map(self._estimate, X, "predict_factors")
         columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
         return index_like(pd.DataFrame(self._grid.by_name(columns)), X)
 
@@ -88,7 +92,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
     @abstractmethod
     def _estimate(self, X: Array) -> Array:
-        """The best entry, then the code of each other factor, of shape (n, n_factors)."""
+        """The best entry, then the code of each other factor, (n, n_factors), on the host."""
 
     @property
     @abstractmethod
@@ -109,8 +113,26 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
     def _class_scores(self, X: Array) -> Array:
         return self._gallery.best(self._scores(X))
 
-    def _map(self, function: Any, X: Any) -> Array:
-        return in_batches(function, check_samples(self, X), self._values_per_sample)
+    def _best_classes(self, X: Array) -> Array:
+        return namespace(X).argmax(self._class_scores(X), axis=1)
+
+    def _judge(self, X: Array) -> tuple[Array, Array]:
+        """The scores of the entries, and how familiar each probe looks."""
+        scores = self._scores(X)
+        return scores, namespace(scores).max(scores, axis=1)
+
+    def _predict_and_score(self, X: Any) -> tuple[Array, Array]:
+        """``predict`` and ``score_samples`` for the price of one, on the host."""
+
+        def both(rows: Array) -> Array:
+            scores, familiarity = map(to_host, self._judge(rows))
+            return np.column_stack([self._gallery.best(scores).argmax(axis=1), familiarity])
+
+        best, familiarity = self._map(both, X, "predict").T
+        return self.classes_[best.astype(np.intp)], familiarity
+
+    def _map(self, function: Callable[[Array], Array], X: Any, method: str) -> Array:
+        return map_rows(function, check_samples(self, X, method), self._values_per_sample)
 
 
 class ProbabilityMixin:
@@ -129,7 +151,7 @@ class ProbabilityMixin:
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of ``classes_``.
         """
-        return softmax(self._map(self._class_scores, X), axis=1)
+        return self._map(lambda rows: softmax(self._class_scores(rows), axis=1), X, "predict_proba")
 
 
 class EnrollingRecognizer(Recognizer):
@@ -155,9 +177,10 @@ class EnrollingRecognizer(Recognizer):
         self : object
             The estimator.
         """
-        X = check_samples(self, X)
-        y = read_target(y, len(X), classes=True)
-        self._enroll(X, self._gallery.extended(y), self._grid.known_codes(factors, len(X)))
+        X = check_samples(self, X, "enroll")
+        y = read_target(y, X.shape[0], classes=True)
+        codes = self._grid.known_codes(factors, X.shape[0])
+        self._enroll(X if on_device(X) else to_host(X), self._gallery.extended(y), codes)
         return self
 
     @abstractmethod

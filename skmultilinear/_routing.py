@@ -6,6 +6,7 @@ from typing import Any
 from sklearn import config_context
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from skmultilinear import _backend
 from skmultilinear._typing import Array
 
 
@@ -30,4 +31,6 @@ def take(values: Any, rows: Array) -> Any:
     """Rows by position, of an array, a list or a table."""
     if isinstance(values, list | tuple):
         return [values[row] for row in rows]
+    if _backend.on_device(values):
+        return _backend.take(values, rows)
     return getattr(values, "iloc", values)[rows]

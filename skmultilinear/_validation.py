@@ -2,47 +2,69 @@
 
 from collections.abc import Callable, Collection
 from functools import wraps
-from math import inf, prod
+from math import inf, isnan, prod
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from skmultilinear._backend import (
+    as_array,
+    is_dask,
+    location,
+    namespace,
+    on_device,
+    on_host,
+    to_host,
+    zeros,
+)
 from skmultilinear._typing import Array
 from skmultilinear.algebra._kernel import place_of, placed
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def check_samples(estimator: Any, X: Any, *, reset: bool = False) -> Array:
+def check_samples(estimator: Any, X: Any, method: str) -> Array:
     """X as (n_samples, n_features), in its own dtype and, where possible, its own memory.
 
-    `reset` records the features and ``sample_shape_``; otherwise they must match. Finiteness is
-    left to the first product with X (see ``check_finite``).
+    The `method` ``"fit"`` records the features, ``sample_shape_`` and the device; for the others
+    they must match. Finiteness is left to the first product with X (see ``check_finite``).
     """
-    if not reset:
+    reset, place = method == "fit", place_of(X)
+    if not reset and not hasattr(estimator, "sample_shape_"):
         check_is_fitted(estimator)
-    place = place_of(X)
     if not hasattr(X, "columns") and not sparse.issparse(X):
-        X = _stack(X)
+        X = _as_array(estimator, X)
     shape = tuple(X.shape[1:])
     if not reset and shape != estimator.sample_shape_:
-        _refuse_shape(estimator, X.shape)
+        _refuse_shape(estimator, tuple(X.shape))
     if len(shape) > 1:
-        X = X.reshape(len(X), prod(shape))
-    X = validate_data(estimator, X, reset=reset, dtype="numeric", ensure_all_finite=False)
-    if X.dtype.kind not in "biuf":
-        raise ValueError(f"X must hold real numbers, not {X.dtype}.")
+        X = namespace(X).reshape(X, (X.shape[0], prod(shape)))
+    ready = _is_real_matrix(X)
+    if not ready and (is_dask(X) or on_device(X)):
+        _refuse_array(X)
+    X = validate_data(
+        estimator, X, reset=reset, skip_check_array=ready, dtype="numeric", ensure_all_finite=False
+    )
+    if not ready and not _is_real_matrix(X):
+        _refuse_array(X)
     if reset:
-        estimator.sample_shape_ = shape
+        estimator.sample_shape_, estimator._anchor = shape, zeros((0,), X)
+    elif location(X) != location(estimator._anchor):
+        raise ValueError(
+            f"X is an array of {location(X)}, but fit was given one of "
+            f"{location(estimator._anchor)}. {type(estimator).__name__}.{method}() must use the "
+            "same namespace and device: move X there, and keep array_api_dispatch on."
+        )
     return placed(X, place)
 
 
 def check_coefficients(X: Any, width: int) -> Array:
     """The argument of ``inverse_transform``."""
-    X = check_array(X, dtype=[np.float64, np.float32])
+    X = check_array(np.asarray(X) if is_dask(X) else X, dtype="numeric")
     if X.shape[1] != width:
         raise ValueError(f"X has {X.shape[1]} columns, but transform gives {width}.")
     return X
@@ -100,7 +122,11 @@ def atomic(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _stack(X: Any) -> Array:
+def _as_array(estimator: Any, X: Any) -> Array:
+    if is_dask(X):
+        if any(map(isnan, X.shape)):
+            raise ValueError("The chunks of X have unknown sizes. Call X.compute_chunk_sizes().")
+        return X
     if isinstance(X, list | tuple):
         shapes = {sample.shape for sample in X if isinstance(sample, np.ndarray)}
         if len(shapes) > 1:
@@ -108,7 +134,23 @@ def _stack(X: Any) -> Array:
                 f"The samples in X have different shapes, such as {sorted(shapes)[:3]}. "
                 "Resize them to one shape."
             )
-    return np.asarray(X)
+    X = as_array(X)
+    return X if on_host(X) or get_tags(estimator).array_api_support else to_host(X)
+
+
+def _is_real_matrix(X: Any) -> bool:
+    if not (on_host(X) or is_dask(X) or on_device(X)) or X.ndim != 2 or 0 in X.shape:
+        return False
+    if isinstance(X.dtype, np.dtype):
+        return X.dtype.kind in "biuf"
+    return not namespace(X).isdtype(X.dtype, "complex floating")
+
+
+def _refuse_array(X: Array) -> None:
+    raise ValueError(
+        "X must hold real numbers, and at least one sample of at least one feature; its dtype is "
+        f"{X.dtype} and its shape {tuple(X.shape)}."
+    )
 
 
 def _refuse_shape(estimator: Any, shape: tuple[int, ...]) -> None:

@@ -6,8 +6,14 @@ from string import ascii_lowercase
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+METHODS = "transform", "residual", "predict", "decision_function", "predict_proba", "score_samples"
+
+
+def assert_close(a, b, tolerance=1e-6):
+    assert_allclose(a, b, atol=tolerance * np.abs(b).max(), rtol=0)
 
 
 def planted(shape=(6, 5, 4), ranks=(4, 3, 2), n_features=80, noise=0.0, seed=0):

@@ -6,12 +6,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn import clone, config_context
 
 from skmultilinear import MultilinearProjectionCP, OpenSetClassifier
 from tests.estimators import ESTIMATORS, TRUNCATED, each
-from tests.helpers import real
+from tests.helpers import assert_close, real
 
 DEFAULTS = [*ESTIMATORS, OpenSetClassifier(MultilinearProjectionCP(), false_accept_rate=0.5)]
 ALL = DEFAULTS + TRUNCATED
@@ -22,10 +22,6 @@ def output(model, X):
     if isinstance(model, OpenSetClassifier):
         return np.c_[model.score_samples(X), np.full(len(X), model.threshold_)]
     return model.decision_function(X) if hasattr(model, "predict") else model.transform(X)
-
-
-def assert_close(a, b, tolerance=1e-6):
-    assert_allclose(a, b, atol=tolerance * np.abs(b).max(), rtol=0)
 
 
 @pytest.fixture(params=["complete", "holed"])

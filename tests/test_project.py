@@ -11,7 +11,7 @@ PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in p.read_text()
 ]
 LAYERS = [
-    *("_typing", "algebra", "_labels"),
+    *("_typing", "_backend", "algebra", "_labels"),
     *("_validation", "_base", "_gallery", "_recognizer", "_composite", "_routing"),
     *("decomposition", "preprocessing", "projection", "manifold", "recognition"),
     *("model_selection", "datasets", "plotting", "_command", "__main__", "__init__"),

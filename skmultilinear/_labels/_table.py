@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
+from skmultilinear._backend import is_dask, on_device, to_host
 from skmultilinear._typing import Array
 
 TARGET = "target"
@@ -21,7 +22,7 @@ def read_target(y: Any, n_samples: int, *, classes: bool = False) -> pd.Series:
         )
     if not isinstance(y, pd.Series):
         # As objects, the entries of a list keep their types, and NaN does not become "nan".
-        values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+        values = np.asarray(y, dtype=object) if isinstance(y, list | tuple) else to_host(y)
         if values.ndim == 0:
             raise ValueError(f"y should be a 1d array. Give each sample a label: [{y!r}] * len(X).")
         if values.shape[1:] not in ((), (1,)):
@@ -55,7 +56,9 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
         raise ValueError(
             f"factors must hold the labels, not a name. Pass factors=table[[{factors!r}]]."
         )
-    columns = _named_columns(factors)
+    columns = _named_columns(
+        to_host(factors) if on_device(factors) or is_dask(factors) else factors
+    )
     names = [name for name, _ in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"The columns of factors need distinct names; got {names}.")

@@ -3,11 +3,12 @@
 from math import prod
 
 import numpy as np
-from scipy import sparse
 
+from skmultilinear._backend import as_float, like, namespace, subtract, take, to_device, to_host
 from skmultilinear._typing import Array
 from skmultilinear.algebra._completion import Completion
-from skmultilinear.algebra._numerics import check_finite, working_dtype
+from skmultilinear.algebra._groups import Groups
+from skmultilinear.algebra._numerics import check_finite
 
 N_SKETCH_FEATURES = 256
 
@@ -20,43 +21,32 @@ class CellMap:
     """
 
     def __init__(self, X: Array, cells: Array, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        self.counts = np.bincount(cells, minlength=prod(shape))
-        self.observed = self.counts > 0
-        self.rows = np.zeros(prod(shape), dtype=np.intp)
-        self.rows[cells] = np.arange(len(cells))
-        self.in_order = np.array_equal(cells, np.arange(prod(shape)))
-        self.average = None
-        if self.counts.max() > 1:
-            entries = 1 / self.counts[cells], (cells, np.arange(len(cells)))
-            self.average = sparse.csr_array(entries, shape=(prod(shape), len(cells)))
+        self.shape, self.first = shape, int(cells.argmin())
+        self.observed = np.bincount(cells, minlength=prod(shape)) > 0
+        self.repeats = bool(self.observed.sum() < len(cells))
+        # The first sample is taken off all cells, so a hole that borrows it becomes zero.
+        holes = np.flatnonzero(~self.observed)
+        rows = np.concatenate([np.arange(len(cells)), np.full(len(holes), self.first)])
+        self.groups = Groups(np.concatenate([cells, holes]), rows)
         self.completion: Completion | None = None
-        if not self.observed.all():
+        if len(holes):
             # The modes' covariances are small, and a fixed draw of features is enough for them.
-            sketch = np.sort(np.random.default_rng(0).permutation(X.shape[1])[:N_SKETCH_FEATURES])
-            self.completion = Completion.learn(self(X[:, sketch])[0], self.observed.reshape(shape))
+            features = np.random.default_rng(0).permutation(X.shape[1])[:N_SKETCH_FEATURES]
+            sketch = self(to_host(take(X, np.sort(features), axis=1)))[0] * self.observed[:, None]
+            self.completion = Completion(sketch, self.observed.reshape(shape))
 
-    def __call__(self, X: Array, out: Array | None = None) -> tuple[Array, Array]:
+    def __call__(self, X: Array, room: Array | None = None) -> tuple[Array, Array]:
         """The centred cells, of shape (n_cells, n_features), and their mean."""
-        if out is None:
-            out = np.empty((len(self.rows), X.shape[1]), working_dtype(X.dtype))
+        xp, n_observed = namespace(X), self.observed.sum()
         with np.errstate(invalid="ignore", over="ignore"):
             # Taking one sample off first is exact for constant features and large offsets.
-            origin = X[self.rows[self.observed.argmax()]].astype(out.dtype)
-            if self.average is not None:
-                out[:] = self.average @ (X - origin)
-            else:
-                np.subtract(X if self.in_order else X[self.rows], origin, out=out)
-                out[~self.observed] = 0
-            mean = origin + self._center(out, self.observed)
+            origin = as_float(X[self.first, ...])
+            cells = subtract(self.groups.sort(X), origin, None if self.repeats else room)
+            cells = self.groups.reduce(xp.mean, cells)
+            mean = check_finite(like(self.observed / n_observed, cells) @ cells)
         if self.completion is not None:
-            self.completion.fill(out)
-            mean += self._center(out, np.ones_like(self.observed))
-        return out, mean
-
-    @staticmethod
-    def _center(cells: Array, used: Array) -> Array:
-        mean = check_finite((used / used.sum()).astype(cells.dtype) @ cells)
+            filled = self.completion.predict(cells, mean)
+            cells[to_device(~self.observed, cells)] = filled
+            mean += xp.sum(filled - mean, axis=0) / len(self.observed)
         cells -= mean
-        cells[~used] = 0
-        return mean
+        return cells, origin + mean

@@ -1,27 +1,60 @@
 """Filling the missing cells of a tensor from the observed ones."""
 
 from collections.abc import Sequence
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
+from skmultilinear._backend import like, map_blocks, namespace, take, to_device, widen, zeros
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_size
 from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._ridge import inverse_definite
 
 N_ROUNDS = 2
+MAX_UNKNOWNS, MIN_TILE_LEVELS = 400, 4
 
 
 class Completion:
-    """The expected missing cells, if the cells' covariance is a Kronecker product over modes.
+    """One linear map, for all features, from the observed cells to the missing ones.
 
-    This is one linear map for all features, so it applies to any block of them.
+    Solving for all holes at once grows with their cube. So the targets (mode 0) are dealt into
+    tiles that each have a few hundred holes. `cells` has shape (n_cells, n_features), is centred,
+    and is zero where not observed.
     """
 
+    def __init__(self, cells: Array, observed: Array) -> None:
+        unknowns = min(observed.sum(), (~observed).sum())
+        n_tiles = max(1, min(ceil(unknowns / MAX_UNKNOWNS), len(observed) // MIN_TILE_LEVELS))
+        # Dealt at random, every tile sees the conditions that the whole grid has.
+        hands = np.array_split(np.random.default_rng(0).permutation(len(observed)), n_tiles)
+        hands = [np.sort(hand) for hand in hands if not observed[hand].all()]
+        index = np.arange(observed.size).reshape(observed.shape)
+        self.rows = [index[hand].ravel() for hand in hands]
+        self.tiles = list(
+            map_blocks(lambda hand: Tile.learn(cells[index[hand].ravel()], observed[hand]), hands)
+        )
+        self.order = np.argsort(np.concatenate([index[hand][~observed[hand]] for hand in hands]))
+        self.shortfall = 1 - self._predict(observed.reshape(-1, 1).astype(float))
+
+    def predict(self, cells: Array, mean: Array) -> Array:
+        """The missing rows of cells that are zero there, and have this mean elsewhere."""
+        return self._predict(cells) + like(self.shortfall, cells) * mean
+
+    def _predict(self, cells: Array) -> Array:
+        if len(self.rows[0]) == cells.shape[0]:
+            return self.tiles[0].predict(cells)
+        parts = [
+            t.predict(take(cells, rows)) for t, rows in zip(self.tiles, self.rows, strict=True)
+        ]
+        return take(namespace(cells).concat(parts), self.order)
+
+
+class Tile:
+    """The expected missing cells, if the cells' covariance is a Kronecker product over modes."""
+
     def __init__(self, observed: Array, covariances: Sequence[Array]) -> None:
-        self.shape = observed.shape
-        self.missing = np.flatnonzero(~observed)
+        self.observed, self.missing = observed, np.flatnonzero(~observed)
         # The precision on the missing cells and the covariance on the observed ones give the
         # same answer: solve on the fewer.
         self.few_missing = 2 * len(self.missing) <= observed.size
@@ -31,42 +64,41 @@ class Completion:
             f"Filling {len(self.missing):,} missing cells",
             "Drop the levels that have few samples, or leave out a factor.",
         )
-        self.matrices = dict(
-            enumerate(map(np.linalg.inv, covariances) if self.few_missing else covariances)
-        )
+        self.matrices = list(map(np.linalg.inv, covariances) if self.few_missing else covariances)
         system = np.ones((len(self.side),) * 2)
-        for mode, index in enumerate(np.unravel_index(self.side, self.shape)):
+        for mode, index in enumerate(np.unravel_index(self.side, observed.shape)):
             system *= self.matrices[mode][index][:, index]
         system.flat[:: len(system) + 1] *= 1 + 1e-10
         self.inverse = inverse_definite(system)
 
     @classmethod
-    def learn(cls, cells: Array, observed: Array) -> "Completion":
-        """Start from the main effects, then re-estimate each mode's covariance in turn.
-
-        `cells` has shape (n_cells, n_features), is centred, and is zero where not observed.
-        """
+    def learn(cls, cells: Array, observed: Array) -> "Tile":
+        """Start from the main effects, then re-estimate each mode's covariance in turn."""
         cells, shape = cells.astype(np.float64), observed.shape
-        completion = cls(observed, [np.eye(size) + 1 for size in shape])
+        tile = cls(observed, [np.eye(size) + 1 for size in shape])
         for _ in range(N_ROUNDS if cells.any() else 0):
-            filled = cells.copy()
-            completion.fill(filled)
-            tensor = filled.reshape(*shape, -1)
-            completion = cls(observed, [_mode_covariance(tensor, m) for m in range(len(shape))])
-        return completion
+            cells[tile.missing] = 0
+            cells[tile.missing] = tile.predict(cells)
+            tensor = cells.reshape(*shape, -1)
+            tile = cls(observed, [_mode_covariance(tensor, m) for m in range(len(shape))])
+        return tile
 
-    def fill(self, cells: Array) -> None:
-        """Overwrite the zero rows that stand for missing cells in (n_cells, n_features)."""
+    def predict(self, cells: Array) -> Array:
+        """The missing rows of centred (n_cells, n_features), which hold zeros for them."""
         if self.few_missing:
-            cells[self.missing] = -self.inverse @ self._multiply(cells)[self.missing]
-        else:
-            weights = np.zeros(cells.shape)
-            weights[self.side] = self.inverse @ cells[self.side]
-            cells[self.missing] = self._multiply(weights)[self.missing]
+            return like(self.inverse, cells) @ -self._multiply(cells)
+        # A covariance is far worse conditioned than the precision on a few cells.
+        known = widen(take(cells, self.side))
+        weights = zeros(cells.shape, known)
+        weights[to_device(self.observed.ravel(), known)] = like(self.inverse, known) @ known
+        return like(self._multiply(weights), cells)
 
     def _multiply(self, cells: Array) -> Array:
-        product = multi_mode_product(cells.reshape(*self.shape, -1), self.matrices)
-        return product.reshape(prod(self.shape), -1)
+        """The missing rows of the Kronecker product times the cells."""
+        xp, shape = namespace(cells), self.observed.shape
+        matrices = {mode: like(matrix, cells) for mode, matrix in enumerate(self.matrices)}
+        product = multi_mode_product(xp.reshape(cells, (*shape, -1)), matrices)
+        return take(xp.reshape(product, (prod(shape), -1)), self.missing)
 
 
 def _mode_covariance(tensor: Array, mode: int) -> Array:

@@ -1,46 +1,67 @@
 """A data tensor that is read in blocks of features."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from math import prod
+from mmap import mmap
+from typing import Any
 
 import numpy as np
 
-from skmultilinear._typing import Array
-from skmultilinear.algebra._blocks import (
+from skmultilinear._backend import (
     CACHE_BYTES,
+    add_up,
     batches,
+    column_blocks,
+    compute_blocks,
+    contiguous,
     for_blocks,
+    is_dask,
+    like,
     map_blocks,
+    namespace,
+    on_host,
+    sum_blocks,
+    working_dtype,
     working_memory,
+    zeros,
 )
+from skmultilinear._typing import Array
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._numerics import check_finite, check_size, working_dtype
+from skmultilinear.algebra._numerics import check_finite, check_size
 from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._span import Span
+
+MIN_FEATURES = 64
 
 
 class DataTensor:
     """The rows of X as a tensor with one mode a factor, and the features last.
 
     Gram matrices add up over blocks of features, so the whole tensor never has to exist. Its
-    blocks are kept between passes only if they take about as much room as X.
+    blocks are kept between passes only if they take about as much memory as X does.
     """
 
     def __init__(self, X: Array, cell_map: CellMap, *, center: bool) -> None:
         self.X, self.cell_map, self.center = X, cell_map, center
-        self.shape, self.dtype = cell_map.shape, working_dtype(X.dtype)
-        self.mean = np.zeros(X.shape[1], self.dtype)
-        column_bytes = prod(self.shape) * self.dtype.itemsize
-        self._slices = batches(X.shape[1], column_bytes, budget=CACHE_BYTES, at_least=64)
-        room = min(max(1.15 * X.nbytes, 2 * CACHE_BYTES), working_memory())
-        keep = column_bytes * X.shape[1] <= room
-        # One allocation for all blocks takes far fewer page faults than one for each.
-        self._store = np.empty(prod(self.shape) * X.shape[1], self.dtype) if keep else None
+        self.shape, self.dtype = cell_map.shape, working_dtype(X)
+        self.mean = zeros(X.shape[1:], X)
+        n_cells, itemsize = prod(self.shape), self.dtype.itemsize
+        # A block smaller than its Gram matrix would spend its time on adding that up.
+        width = max(MIN_FEATURES, max(self.shape) ** 2 // n_cells)
+        column_bytes = max(n_cells, X.shape[0]) * itemsize
+        self._slices = batches(X.shape[1], column_bytes, budget=CACHE_BYTES, at_least=width, on=X)
+        room = min(max(1.15 * _resident_bytes(X), 2 * CACHE_BYTES), working_memory())
+        self._keep = n_cells * X.shape[1] * itemsize <= room
         self._kept: dict[int, Array] = {}
+        # One allocation for all blocks takes far fewer page faults than one for each.
+        self._store = None
+        if self._keep and on_host(X) and not cell_map.repeats:
+            self._store = np.empty(n_cells * X.shape[1], self.dtype)
 
     def grams(self, groups: Sequence[Sequence[int]], matrices: Mapping[int, Array]) -> list[Array]:
         """The Gram matrix of each group of modes, after multiplying modes by `matrices`."""
-        matrices = self._cast(matrices)
+        matrices = self._bring(matrices)
 
         def block_grams(features: slice) -> list[Array]:
             block = self._block(features)
@@ -48,45 +69,82 @@ class DataTensor:
                 block = multi_mode_product(block, matrices)
                 return [mode_gram(block, group) for group in groups]
 
-        parts = map_blocks(block_grams, self._slices)
-        totals = next(parts)
-        for part in parts:
-            for total, gram in zip(totals, part, strict=True):
-                total += gram
-        return [check_finite(total) for total in totals]
+        return list(map(check_finite, add_up(map_blocks(block_grams, self._slices, on=self.X))))
 
     def span(self, matrices: Mapping[int, Array]) -> Span:
         """The basis left by multiplying modes by `matrices`."""
-        matrices = self._cast(matrices)
-        size = prod(len(matrices[m]) if m in matrices else n for m, n in enumerate(self.shape))
-        what = f"A basis of {size:,} vectors of {len(self.mean):,} features"
-        remedy = "Lower n_components, or use fewer features."
-        check_size(size * len(self.mean), what, remedy, self.dtype.itemsize)
-        vectors = np.empty((size, len(self.mean)), self.dtype)
+        xp, matrices = namespace(self.X), self._bring(matrices)
+        vectors = zeros(_basis_shape(self, matrices), self.X)
 
         def project(features: slice) -> None:
             block = multi_mode_product(self._block(features), matrices)
-            vectors[:, features] = block.reshape(size, -1)
+            vectors[:, features] = xp.reshape(block, (vectors.shape[0], -1))
 
-        for_blocks(project, self._slices)
+        for_blocks(project, self._slices, on=self.X)
         return Span(vectors, self.mean)
 
-    def _cast(self, matrices: Mapping[int, Array]) -> dict[int, Array]:
-        return {m: np.ascontiguousarray(matrix, self.dtype) for m, matrix in matrices.items()}
+    def _bring(self, matrices: Mapping[int, Array]) -> dict[int, Array]:
+        return {mode: contiguous(like(matrix, self.X)) for mode, matrix in matrices.items()}
 
     def _block(self, features: slice) -> Array:
         if features.start in self._kept:
             return self._kept[features.start]
-        n_cells, out = prod(self.shape), None
+        n_cells, room = prod(self.shape), None
         if self._store is not None:
-            out = self._store[features.start * n_cells : features.stop * n_cells]
-            out = out.reshape(n_cells, -1)
-        block, mean = self.cell_map(self.X[:, features], out)
+            room = self._store[features.start * n_cells : features.stop * n_cells]
+            room = room.reshape(n_cells, -1)
+        block, mean = self.cell_map(self.X[:, features], room)
         if self.center:
             self.mean[features] = mean
         else:
             block += mean
-        block = block.reshape(*self.shape, -1)
-        if self._store is not None:
+        block = namespace(block).reshape(block, (*self.shape, -1))
+        if self._keep:
             self._kept[features.start] = block
         return block
+
+
+class DaskTensor:
+    """The interface of :class:`DataTensor` for a Dask array: each block of columns is one."""
+
+    def __init__(self, X: Any, cell_map: CellMap, *, center: bool) -> None:
+        self.X, self.shape, self.dtype = X, cell_map.shape, working_dtype(X)
+        self._blocks = column_blocks(X)
+        self._local = partial(DataTensor, cell_map=cell_map, center=center)
+
+    def grams(self, groups: Sequence[Sequence[int]], matrices: Mapping[int, Array]) -> list[Array]:
+        """The Gram matrix of each group of modes, after multiplying modes by `matrices`."""
+        local = self._local
+        return sum_blocks(lambda block: local(block).grams(groups, matrices), self._blocks)
+
+    def span(self, matrices: Mapping[int, Array]) -> Span:
+        """The basis left by multiplying modes by `matrices`."""
+        local = self._local
+        _basis_shape(self, matrices)
+        spans = compute_blocks(lambda block: local(block).span(matrices), self._blocks)
+        return Span(np.hstack([s.vectors for s in spans]), np.hstack([s.mean for s in spans]))
+
+
+def read_tensor(X: Array, cell_map: CellMap, *, center: bool) -> DataTensor | DaskTensor:
+    """The tensor of any kind of array."""
+    return (DaskTensor if is_dask(X) else DataTensor)(X, cell_map, center=center)
+
+
+def _basis_shape(tensor: DataTensor | DaskTensor, matrices: Mapping[int, Array]) -> tuple[int, int]:
+    """The shape of a span's vectors, once it is known to be within the size limit."""
+    size = prod(matrices[m].shape[0] if m in matrices else n for m, n in enumerate(tensor.shape))
+    n_features = tensor.X.shape[1]
+    what = f"A basis of {size:,} vectors of {n_features:,} features"
+    remedy = "Lower n_components, or use fewer features."
+    check_size(size * n_features, what, remedy, tensor.dtype.itemsize)
+    return size, n_features
+
+
+def _resident_bytes(X: Array) -> int:
+    """The memory that X holds. A memory map holds none."""
+    if not on_host(X):
+        return prod(X.shape) * working_dtype(X).itemsize
+    owner: object = X
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return 0 if isinstance(owner, mmap) else X.nbytes

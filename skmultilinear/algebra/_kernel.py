@@ -6,15 +6,16 @@ One such kernel serves every fold and every rank of a sweep, and no step then to
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import prod
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
+from skmultilinear._backend import batches, working_dtype
 from skmultilinear._typing import Array
-from skmultilinear.algebra._blocks import batches
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._data_tensor import DataTensor
-from skmultilinear.algebra._numerics import check_finite, working_dtype
+from skmultilinear.algebra._data_tensor import DaskTensor, DataTensor, read_tensor
+from skmultilinear.algebra._numerics import check_finite
 from skmultilinear.algebra._products import mode_product, multi_mode_product
 from skmultilinear.algebra._span import Span
 
@@ -38,9 +39,16 @@ class Kernel:
 
 
 class KernelRows(np.ndarray):
-    """Samples that know their place in a kernel. Any array derived from them does not."""
+    """Samples that know their place in a kernel. Of what derives from them, only blocks do."""
 
     place: "Place | None" = None
+
+    def __getitem__(self, key: Any) -> Any:
+        rows = super().__getitem__(key)
+        match key:
+            case (slice() as block, EllipsisType()) if self.place is not None:
+                rows.place = Place(self.place.kernel, self.place.index[block])
+        return rows
 
 
 class Place:
@@ -67,12 +75,11 @@ def place_of(X: Any) -> Place | None:
 
 def data_tensor(
     X: Array, cells: Array, shape: tuple[int, ...], *, center: bool
-) -> "DataTensor | KernelTensor":
+) -> "DataTensor | DaskTensor | KernelTensor":
     """The tensor of these samples, through their kernel if they have one."""
-    place, X = place_of(X), np.asarray(X)
-    if place is None:
-        return DataTensor(X, CellMap(X, cells, shape), center=center)
-    key = cells.tobytes(), center
+    if (place := place_of(X)) is None:
+        return read_tensor(X, CellMap(X, cells, shape), center=center)
+    X, key = np.asarray(X), (cells.tobytes(), center)
     if key not in place.tensors:
         place.tensors[key] = KernelTensor(X, CellMap(X, cells, shape), place, center=center)
     return place.tensors[key]
@@ -83,7 +90,7 @@ class KernelTensor:
 
     def __init__(self, X: Array, cell_map: CellMap, place: Place, *, center: bool) -> None:
         self.X, self.cell_map, self.kernel, self.center = X, cell_map, place.kernel, center
-        self.shape, self.dtype = cell_map.shape, working_dtype(X.dtype)
+        self.shape, self.dtype = cell_map.shape, working_dtype(X)
         with_samples, _ = self._to_cells(place.kernel.rows(place.index, center=center))
         with_samples = np.ascontiguousarray(with_samples.T)
         with_cells, with_mean = self._to_cells(with_samples[place.index])
@@ -125,7 +132,7 @@ class KernelSpan(Span):
         self.tensor = tensor
         self.matrices = {mode: matrix.astype(np.float64) for mode, matrix in matrices.items()}
         self.size, self.n_features = prod(map(len, matrices.values())), tensor.X.shape[1]
-        self.dtype, self._inverses = tensor.dtype, {}
+        self.dtype, self._gram, self._inverses = tensor.dtype, None, {}
 
     @cached_property
     def explicit(self) -> Span:
@@ -138,9 +145,7 @@ class KernelSpan(Span):
             return getattr(self.explicit, name)
         raise AttributeError(name)
 
-    @cached_property
-    def gram(self) -> Array:
-        """The Gram matrix of the vectors."""
+    def _compute_gram(self) -> Array:
         gram, ranks = self.tensor.pairs, [len(U) for U in self.matrices.values()]
         for mode, U in sorted(self.matrices.items(), key=lambda item: item[1].size):
             if U.size <= 64:

@@ -1,19 +1,15 @@
 """Conventions that every numerical routine shares: precision, signs and size limits."""
 
+from math import inf
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from skmultilinear._backend import at_least, cast, namespace, widen, working_dtype
 from skmultilinear._typing import Array, Rank
 
 MAX_BYTES = 4 * 2**30
 FRACTION = float | np.floating
-
-
-def working_dtype(dtype: DTypeLike) -> np.dtype:
-    """The type in which to compute: float32 stays, everything else becomes float64."""
-    return np.dtype(np.float32 if dtype == np.float32 else np.float64)
 
 
 def check_size(n_values: int, what: str, remedy: str, itemsize: int = 8) -> None:
@@ -27,51 +23,77 @@ def check_size(n_values: int, what: str, remedy: str, itemsize: int = 8) -> None
 
 def check_finite(result: Array) -> Array:
     """Check X through a sum or product of it, which saves a pass over X."""
-    if not np.isfinite(result).all():
+    xp = namespace(result)
+    if not xp.all(xp.isfinite(result)):
         raise ValueError(
-            f"X contains NaN, infinity or values too large for {result.dtype}. Drop those "
+            f"X contains NaN, infinity or values too large for {working_dtype(result)}. Drop those "
             "samples, or impute the values, for example with sklearn.impute.SimpleImputer."
         )
     return result
 
 
-def rounding_level(size: int, dtype: DTypeLike) -> float:
+def rounding_level(size: int, dtype: np.dtype) -> float:
     """The relative size under which a Gram matrix's eigenvalue is rounding error.
 
     The products are taken in `dtype`, and summed and diagonalised in float64.
     """
-    return float(4 * max(np.finfo(working_dtype(dtype)).eps, size * np.finfo(np.float64).eps))
+    return float(4 * max(np.finfo(dtype).eps, size * np.finfo(np.float64).eps))
 
 
 def fix_signs(vectors: Array) -> Array:
     """Make the largest entry of each column positive."""
-    size = np.abs(vectors)
+    xp = namespace(vectors)
+    size = xp.abs(vectors)
     # Symmetric designs tie for the largest entry, and rounding must not break the tie.
-    largest = np.argmax(size >= (1 - 1e-3) * size.max(axis=0), axis=0)
-    return np.where(vectors[largest, np.arange(vectors.shape[1])] < 0, -vectors, vectors)
+    tied = cast(size >= (1 - 1e-3) * xp.max(size, axis=0), np.dtype(np.int8))
+    largest = xp.take_along_axis(vectors, xp.argmax(tied, axis=0, keepdims=True), axis=0)
+    return vectors * xp.sign(largest)
 
 
-def spectrum(gram: Array, dtype: DTypeLike = np.float64) -> tuple[Array, Array]:
+def spectrum(gram: Array, dtype: np.dtype) -> tuple[Array, Array]:
     """Eigenvalues, largest first and zero below the rounding level, and eigenvectors."""
-    values, vectors = np.linalg.eigh(gram.astype(np.float64, copy=False))
-    values, vectors = values[::-1], vectors[:, ::-1]
-    floor = rounding_level(len(gram), dtype) * max(values[0], 0)
-    return np.where(values > floor, values, 0), fix_signs(vectors)
+    xp = namespace(gram)
+    values, vectors = (xp.flip(part, axis=-1) for part in xp.linalg.eigh(widen(gram)))
+    floor = rounding_level(gram.shape[0], dtype) * max(float(values[0]), 0)
+    return xp.where(values > floor, values, 0.0), fix_signs(vectors)
 
 
 def divide(numerator: Array | float, denominator: Array | float) -> Array:
     """Divide, giving zero where the denominator is zero."""
-    return numerator / np.where(denominator == 0, np.inf, denominator)
+    if isinstance(denominator, int | float):
+        return numerator / (denominator or inf)  # type: ignore[return-value]
+    return numerator / namespace(denominator).where(denominator == 0, inf, denominator)
+
+
+def dots(a: Array, b: Array) -> Array:
+    """Inner products along the last axis."""
+    return namespace(a).vecdot(a, b)
 
 
 def squared_norms(vectors: Array) -> Array:
     """Squared lengths along the last axis."""
-    return np.einsum("...i,...i->...", vectors, vectors)
+    return dots(vectors, vectors)
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """From each row of a to each row of b."""
+    distances = a @ (-2 * b).T if a.shape[0] > b.shape[0] else (-2 * a) @ b.T
+    distances += squared_norms(a)[:, None]
+    distances += squared_norms(b)
+    return at_least(distances, 0)
 
 
 def unit(vectors: Array) -> Array:
     """Scale to length one along the last axis; zero vectors stay zero."""
-    return divide(vectors, np.sqrt(squared_norms(vectors))[..., None])
+    return divide(vectors, squared_norms(vectors)[..., None] ** 0.5)
+
+
+def softmax(scores: Array, axis: int) -> Array:
+    """Probabilities from their logs, up to a constant."""
+    xp = namespace(scores)
+    weights = xp.exp(scores - xp.max(scores, axis=axis, keepdims=True))
+    weights /= xp.sum(weights, axis=axis, keepdims=True)
+    return weights
 
 
 def count_components(variances: Array, rank: Rank) -> int:

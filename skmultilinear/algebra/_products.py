@@ -5,10 +5,11 @@ from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import linalg
 
+from skmultilinear._backend import as_array, as_float, namespace, widen
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_size, working_dtype
+from skmultilinear.algebra._numerics import check_size
 
 
 def unfold(tensor: ArrayLike, mode: int) -> Array:
@@ -34,8 +35,9 @@ def unfold(tensor: ArrayLike, mode: int) -> Array:
     >>> unfold(np.zeros((2, 3, 4)), 1).shape
     (3, 8)
     """
-    moved = np.moveaxis(np.asarray(tensor), mode, 0)
-    return moved.reshape(len(moved), -1)
+    tensor = as_array(tensor)
+    xp = namespace(tensor)
+    return xp.reshape(xp.moveaxis(tensor, mode, 0), (tensor.shape[mode], -1))
 
 
 def fold(matrix: ArrayLike, mode: int, shape: Sequence[int]) -> Array:
@@ -62,7 +64,8 @@ def fold(matrix: ArrayLike, mode: int, shape: Sequence[int]) -> Array:
     """
     others = list(shape)
     rows = others.pop(mode)
-    return np.moveaxis(np.reshape(matrix, (rows, *others)), 0, mode)
+    xp = namespace(matrix := as_array(matrix))
+    return xp.moveaxis(xp.reshape(matrix, (rows, *others)), 0, mode)
 
 
 def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
@@ -87,7 +90,7 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
     >>> mode_product(np.ones((2, 3, 4)), np.ones((5, 3)), 1).shape
     (2, 5, 4)
     """
-    tensor, matrix = _as_float(tensor), _as_float(matrix)
+    tensor, matrix = as_real(tensor), as_real(matrix)
     mode = np.lib.array_utils.normalize_axis_index(mode, tensor.ndim)
     before, size, after = tensor.shape[:mode], tensor.shape[mode], tensor.shape[mode + 1 :]
     if matrix.ndim != 2 or matrix.shape[1] != size:
@@ -96,11 +99,12 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
             f"its shape is {matrix.shape}."
         )
     # A stack of matrix products reads the tensor in place, where an unfolding would copy it.
+    xp = namespace(tensor)
     if prod(after) == 1:
-        product = tensor.reshape(-1, size) @ matrix.T
+        product = xp.matmul(xp.reshape(tensor, (-1, size)), matrix.T)
     else:
-        product = matrix @ tensor.reshape(prod(before), size, prod(after))
-    return product.reshape(*before, len(matrix), *after)
+        product = xp.matmul(matrix, xp.reshape(tensor, (prod(before), size, prod(after))))
+    return xp.reshape(product, (*before, matrix.shape[0], *after))
 
 
 def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array]) -> Array:
@@ -123,8 +127,8 @@ def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array]) -> Arra
     >>> multi_mode_product(np.ones((2, 3, 4)), {0: np.ones((1, 2)), 2: np.ones((2, 4))}).shape
     (1, 3, 2)
     """
-    tensor = np.asarray(tensor)
-    for mode in sorted(matrices, key=lambda m: len(matrices[m]) / np.shape(matrices[m])[-1]):
+    tensor, matrices = as_array(tensor), {m: as_array(U) for m, U in matrices.items()}
+    for mode in sorted(matrices, key=lambda m: matrices[m].shape[0] / matrices[m].shape[-1]):
         tensor = mode_product(tensor, matrices[mode], mode)
     return tensor
 
@@ -168,7 +172,7 @@ def generalized_mode_product(
     >>> generalized_mode_product(a, b, 1, transpose_a=True).shape
     (3, 5)
     """
-    a, b = _as_float(a), _as_float(b)
+    a, b = as_real(a), as_real(b)
     if not transpose_a:
         matrix = unfold(b, mode)
         return mode_product(a, matrix.T if transpose_b else matrix, mode)
@@ -235,7 +239,7 @@ def pseudo_inverse_tensor(tensor: ArrayLike, mode: int) -> Array:
     >>> np.allclose(product, identity_tensor(a.shape, 0))
     True
     """
-    tensor = _as_float(tensor)
+    tensor = as_real(np.asarray(tensor))
     return fold(linalg.pinv(unfold(tensor, mode)).T, mode, tensor.shape)
 
 
@@ -243,29 +247,27 @@ def outer_rows(vectors: Sequence[Array]) -> Array:
     """For each row, the flattened outer product of that row of every (n, I_m) array."""
     product = vectors[0]
     for vector in vectors[1:]:
-        width = product.shape[1] * vector.shape[1]
-        product = (product[:, :, None] * vector[:, None, :]).reshape(len(vector), width)
+        shape = vector.shape[0], product.shape[1] * vector.shape[1]
+        product = namespace(vector).reshape(product[:, :, None] * vector[:, None, :], shape)
     return product
-
-
-def group_means(rows: Array, groups: Array) -> Array:
-    """The mean row of each group, for groups numbered from zero."""
-    weights = (1 / np.bincount(groups)[groups]).astype(rows.dtype)
-    return sparse.csr_array((weights, (groups, np.arange(len(groups))))) @ rows
 
 
 def mode_gram(tensor: Array, modes: Sequence[int]) -> Array:
     """The float64 Gram matrix of the unfolding whose rows are these modes together."""
-    modes, first = list(modes), min(modes)
-    if modes != list(range(first, first + len(modes))):
-        tensor, first = np.moveaxis(tensor, modes, range(len(modes))), 0
+    xp, modes, first = namespace(tensor), tuple(modes), min(modes)
+    if modes != tuple(range(first, first + len(modes))):
+        tensor, first = xp.moveaxis(tensor, modes, tuple(range(len(modes)))), 0
     before, size = prod(tensor.shape[:first]), prod(tensor.shape[first : first + len(modes)])
-    stack = tensor.reshape(before, size, -1)
-    if stack.shape[2] < size:  # a stack of Gram matrices would outgrow the tensor
-        stack = unfold(stack, 1)[None]
-    return (stack @ stack.mT).sum(axis=0, dtype=np.float64)
+    stack = xp.reshape(tensor, (before, size, -1))
+    if before == 1 or stack.shape[2] < size:  # a stack of Gram matrices would outgrow the tensor
+        matrix = unfold(stack, 1)
+        return widen(matrix @ matrix.T)
+    return xp.sum(widen(stack @ stack.mT), axis=0)
 
 
-def _as_float(values: ArrayLike) -> Array:
-    values = np.asarray(values)
-    return values.astype(working_dtype(values.dtype), casting="same_kind", copy=False)
+def as_real(values: ArrayLike) -> Array:
+    """A user's values as floats of their working precision."""
+    xp = namespace(values := as_array(values))
+    if values.dtype in (xp.complex64, xp.complex128):
+        raise TypeError("Complex tensors are not supported. Take the real part, or the modulus.")
+    return as_float(values)

@@ -1,8 +1,9 @@
 """The regularised inverse of a Gram matrix."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
+from skmultilinear._backend import cast, identity, like, namespace, on_host, widen, working_dtype
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide, rounding_level
 
@@ -16,26 +17,25 @@ def ridge_inverse(gram: Array, alpha: float) -> Array:
 
     At ``alpha=0`` this is the pseudo-inverse, less the eigenvalues that are rounding error.
     """
-    order, dtype = gram.shape[-1], gram.dtype
+    xp, order, dtype = namespace(gram), gram.shape[-1], working_dtype(gram)
     floor = rounding_level(order, dtype)
-    gram, diagonal = gram.astype(np.float64), np.arange(order)
-    penalty = alpha * gram[..., diagonal, diagonal].mean(axis=-1, keepdims=True)
-    if alpha > 10 * floor * order and penalty.all():
-        gram[..., diagonal, diagonal] += penalty
-        return inverse_definite(gram).astype(dtype, copy=False)
-    values, vectors = np.linalg.eigh(gram)
-    weights = divide(values > floor * values[..., -1:], values + penalty)
-    return ((vectors * weights[..., None, :]) @ vectors.mT).astype(dtype, copy=False)
+    penalty = alpha * xp.mean(xp.linalg.diagonal(gram), axis=-1, keepdims=True)
+    if alpha > 10 * floor * order and xp.all(penalty > 0):
+        return inverse_definite(gram + penalty[..., None] * identity(order, gram))
+    values, vectors = xp.linalg.eigh(widen(gram))
+    weights = divide(like(values > floor * values[..., -1:], values), values + widen(penalty))
+    return cast((vectors * weights[..., None, :]) @ vectors.mT, dtype)
 
 
 def inverse_definite(matrix: Array) -> Array:
-    """Invert positive definite float64 matrices, which may be overwritten."""
-    if matrix.ndim > 2 or len(matrix) <= SMALL_ORDER:
-        return np.linalg.inv(matrix)
-    factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+    """Invert positive definite matrices, which may be overwritten."""
+    if not on_host(matrix) or matrix.ndim > 2 or len(matrix) <= SMALL_ORDER:
+        return namespace(matrix).linalg.inv(matrix)
+    factorize, invert = get_lapack_funcs(["potrf", "potri"], [matrix])
+    factor, failed = factorize(matrix.T, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    upper, _ = lapack.dpotri(factor, overwrite_c=True)
+    upper, _ = invert(factor, overwrite_c=True)
     inverse = upper + upper.T
     inverse.flat[:: len(inverse) + 1] /= 2
     return inverse

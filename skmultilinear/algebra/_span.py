@@ -4,17 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from skmultilinear._typing import Array, Rank
-from skmultilinear.algebra._blocks import batches
-from skmultilinear.algebra._numerics import (
-    check_finite,
-    check_size,
-    count_components,
-    fix_signs,
-    spectrum,
-    squared_norms,
-    unit,
-)
+from skmultilinear._backend import cast, like, map_rows, namespace, subtract, working_dtype
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import check_finite, check_size, dots, squared_norms
 from skmultilinear.algebra._ridge import ridge_inverse
 
 
@@ -24,7 +16,8 @@ class Span:
     def __init__(self, vectors: Array, mean: Array) -> None:
         self.vectors, self.mean = vectors, mean
         self.size, self.n_features = vectors.shape
-        self.dtype = vectors.dtype
+        self.dtype = working_dtype(vectors)
+        self._gram: Array | None = None
         self._inverses: dict[float, Array] = {}
 
     @property
@@ -32,13 +25,14 @@ class Span:
         """Whether there are more vectors than features."""
         return self.size > self.n_features
 
-    @cached_property
+    @property
     def gram(self) -> Array:
         """The Gram matrix on the smaller of the two sides."""
-        order = min(self.size, self.n_features)
-        check_size(order**2, f"Inverting {self.size:,} basis vectors", "Lower n_components.")
-        rows = self.vectors.T if self.overcomplete else self.vectors
-        return rows @ rows.T
+        if self._gram is None:  # before Python 3.12, cached_property locks out other spans' threads
+            order = min(self.size, self.n_features)
+            check_size(order**2, f"Inverting {self.size:,} basis vectors", "Lower n_components.")
+            self._gram = self._compute_gram()
+        return self._gram
 
     def inverse(self, alpha: float) -> Array:
         """The ridge inverse of `gram`; `alpha` counts in its mean eigenvalue."""
@@ -48,30 +42,33 @@ class Span:
 
     def inner(self, X: Array) -> Array:
         """The products of the centred samples with the vectors, of shape (n, size)."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            if X.dtype == self.dtype and self._mean_products is not None:
-                products = np.asarray(X) @ self.vectors.T
+        if X.dtype == self.vectors.dtype and self._mean_products is not None:
+            with np.errstate(invalid="ignore", over="ignore"):
+                products = X @ self.vectors.T
                 products -= self._mean_products
-            else:
-                products = np.empty((len(X), self.size), self.dtype)
-                for rows in batches(len(X), 8 * self.n_features, budget=2**24):
-                    np.matmul(self.centered(X[rows]), self.vectors.T, out=products[rows])
-        return check_finite(products)
+            return check_finite(products)
+        rows = min(self.size, 512)  # few vectors are read faster than a large block is written
+        return map_rows(lambda x: self._multiply(x, self.vectors.T), X, X.shape[1], at_least=rows)
 
-    def solve(self, X: Array, alpha: float) -> tuple[Array, Array]:
-        """The ridge coefficients of the samples, and their `inner` products."""
-        inner = self.inner(X)
+    def solve(self, X: Array, alpha: float, inner: Array | None = None) -> Array:
+        """The ridge coefficients of the samples. Give their `inner` products if they are known."""
         if self.overcomplete:
-            return self.centered(X) @ self.inverse(alpha) @ self.vectors.T, inner
-        return inner @ self.inverse(alpha), inner
+            return self._multiply(X, self.inverse(alpha)) @ self.vectors.T
+        return (self.inner(X) if inner is None else inner) @ self.inverse(alpha)
 
     def centered(self, X: Array) -> Array:
         """The samples less the mean."""
-        return np.subtract(X, self.mean, subok=False).astype(self.dtype, copy=False)
+        return cast(subtract(X, self.mean), self.dtype)
+
+    def distances(self, X: Array) -> Array:
+        """The samples' squared distances from the mean."""
+        return map_rows(
+            lambda x: squared_norms(self.centered(x)), X, X.shape[1], budget=2**19, at_least=1
+        )
 
     def combine(self, coefficients: Array) -> Array:
         """The samples that have these coefficients."""
-        samples = coefficients.astype(self.dtype, copy=False) @ self.vectors
+        samples = like(coefficients, self.vectors) @ self.vectors
         samples += self.mean
         return samples
 
@@ -79,18 +76,19 @@ class Span:
         """The squared distance from the mean of the samples that have these coefficients."""
         if self.overcomplete:
             return squared_norms(coefficients @ self.vectors)
-        return np.einsum("ij,ij->i", coefficients @ self.gram, coefficients)
+        return dots(coefficients @ self.gram, coefficients)
+
+    def _compute_gram(self) -> Array:
+        rows = self.vectors.T if self.overcomplete else self.vectors
+        return rows @ rows.T
+
+    def _multiply(self, X: Array, matrix: Array) -> Array:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return check_finite(self.centered(X) @ matrix)
 
     @cached_property
     def _mean_products(self) -> Array | None:
         """Centring after the product saves a pass over X, unless the mean would cost digits."""
-        spread = np.abs(self.vectors[0]).max() / np.sqrt(self.size)
-        return self.vectors @ self.mean if np.abs(self.mean).max() <= 30 * spread else None
-
-
-def principal_axes(centered: Array, rank: Rank) -> Array:
-    """The leading principal axes of centred rows, as orthonormal rows."""
-    span = Span(centered, np.zeros(centered.shape[1], centered.dtype))
-    variances, vectors = spectrum(check_finite(span.gram), span.dtype)
-    axes = vectors[:, : count_components(variances, rank)].T.astype(span.dtype)
-    return axes if span.overcomplete else fix_signs(unit(axes @ centered).T).T
+        xp = namespace(self.vectors)
+        spread = xp.max(xp.abs(self.vectors[0, :])) / self.size**0.5
+        return self.vectors @ self.mean if xp.max(xp.abs(self.mean)) <= 30 * spread else None

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skmultilinear._backend import as_array, like, namespace, to_host
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._cells import CellMap
 from skmultilinear.algebra._data_tensor import DataTensor
@@ -71,19 +72,20 @@ def m_mode_svd(
     >>> core.shape, u.shape, v.shape
     ((3, 2, 30), (5, 3), (4, 2))
     """
-    tensor = np.asarray(tensor)
+    xp = namespace(tensor := as_array(tensor))
     if not 1 <= len(ranks) <= tensor.ndim or not all(map(is_rank, ranks)):
         raise ValueError(
             f"ranks must hold 1 to {tensor.ndim} entries, each a count, a fraction or None; "
             f"got {ranks!r}."
         )
     shape, rest = tensor.shape[: len(ranks)], tensor.shape[len(ranks) :]
-    X = tensor.reshape(prod(shape), -1)
-    data = DataTensor(X, CellMap(X, np.arange(len(X)), shape), center=False)
+    X = xp.reshape(tensor, (prod(shape), -1))
+    data = DataTensor(X, CellMap(X, np.arange(prod(shape)), tuple(shape)), center=False)
     order = sorted(range(len(shape)), key=lambda mode: -shape[mode])
     matrices = fit_modes(data, ranks, order, max_iter=max_iter, tol=tol).matrices
     core = data.span({mode: U.T for mode, U in enumerate(matrices)}).vectors
-    return core.reshape(*(U.shape[1] for U in matrices), *rest), matrices
+    core = xp.reshape(core, (*(U.shape[1] for U in matrices), *rest))
+    return core, [like(U, core) for U in matrices]
 
 
 def is_rank(rank: object) -> bool:
@@ -128,7 +130,7 @@ class _AlternatingFit:
         lead, *rest = self.groups
         waits = max_iter and rest and len(lead) == 1 and not isinstance(ranks[lead[0]], FRACTION)
         started = rest if waits else self.groups
-        self.whole = dict(zip(started, tensor.grams(list(map(sorted, started)), {}), strict=True))
+        self.whole = dict(zip(started, self._grams(started, {}), strict=True))
         self.total = float(np.trace(self.whole[started[0]]))
         for group, gram in self.whole.items():
             for mode in group:
@@ -176,8 +178,12 @@ class _AlternatingFit:
             [(mode, rows)] = others.items()
             if 2 * len(rows) > rows.shape[1]:  # less is dropped than kept
                 dropped = np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
-                return self.whole[group] - self.tensor.grams([sorted(group)], {mode: dropped.T})[0]
-        return self.tensor.grams([sorted(group)], others)[0]
+                return self.whole[group] - self._grams([group], {mode: dropped.T})[0]
+        return self._grams([group], others)[0]
+
+    def _grams(self, groups: Sequence[Group], matrices: Mapping[int, Array]) -> list[Array]:
+        """One pass over the data. Its results are small, so the rest happens on the host."""
+        return list(map(to_host, self.tensor.grams(list(map(sorted, groups)), matrices)))
 
     def _reduce(self, gram: Array, group: Group, mode: int, projected: set[int]) -> Array:
         """One mode's Gram matrix from its group's."""

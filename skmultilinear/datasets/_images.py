@@ -13,9 +13,9 @@ from joblib import cpu_count
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
+from skmultilinear._backend import batches
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_size_pair
-from skmultilinear.algebra._blocks import batches
 from skmultilinear.algebra._numerics import check_size
 from skmultilinear.preprocessing._filters import separable, shrinking_matrix, standardize
 

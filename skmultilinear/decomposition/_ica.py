@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
+from skmultilinear._backend import like, namespace, take, to_host
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide, fix_signs, spectrum
 from skmultilinear.algebra._products import mode_product, unfold
@@ -59,13 +60,15 @@ class MultilinearICA(MultilinearPCA):
     """
 
     def _change_basis(self, modes: Modes, span: Span, order: list[int]) -> tuple[Modes, Span]:
-        core = span.vectors.reshape(*(U.shape[1] for U in modes.matrices), -1)
+        xp = namespace(span.vectors)
+        core = xp.reshape(span.vectors, (*(U.shape[1] for U in modes.matrices), -1))
         features = np.random.default_rng(0).permutation(span.n_features)
-        sample = core[..., features[: max(64, MAX_VALUES // span.size)]].astype(np.float64)
+        features = features[: max(64, MAX_VALUES // span.size)]
+        sample = to_host(take(core, features, axis=core.ndim - 1)).astype(np.float64)
         unmixings = [np.eye(size) for size in core.shape[:-1]]
         # The second round sees sources that the other modes no longer mix.
         for mode in 2 * order:
-            step = _unmix(unfold(sample, mode), core.dtype)
+            step = _unmix(unfold(sample, mode), span.dtype)
             sample, unmixings[mode] = mode_product(sample, step, mode), step @ unmixings[mode]
 
         matrices, ratios = [], []
@@ -74,10 +77,11 @@ class MultilinearICA(MultilinearPCA):
             energy = np.sum(mixing**2, axis=0) * (unmixings[mode] ** 2 @ ratio)
             by_energy = np.argsort(-energy, kind="stable")
             mixing = fix_signs(mixing[:, by_energy]) * np.sqrt(U.shape[1] / np.sum(mixing**2))
-            core = mode_product(core, (np.linalg.pinv(mixing) @ U).astype(core.dtype), mode)
-            matrices.append(mixing.astype(core.dtype))
+            core = mode_product(core, like(np.linalg.pinv(mixing) @ U, core), mode)
+            matrices.append(mixing.astype(span.dtype))
             ratios.append(divide(energy[by_energy], energy.sum()) * ratio.sum())
-        return Modes(matrices, ratios, modes.n_iter), Span(core.reshape(span.size, -1), span.mean)
+        vectors = xp.reshape(core, (span.size, -1))
+        return Modes(matrices, ratios, modes.n_iter), Span(vectors, span.mean)
 
 
 def _unmix(signals: Array, dtype: np.dtype) -> Array:

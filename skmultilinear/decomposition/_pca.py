@@ -8,13 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skmultilinear._backend import block_threads, namespace
 from skmultilinear._base import (
     FactorEstimator,
     check_input_features,
     component_names,
-    in_batches,
+    transform_rows,
 )
 from skmultilinear._labels import Grid, RanksMixin, resolve_ranks, warn_lowered
 from skmultilinear._labels._grid import locate
@@ -26,7 +28,6 @@ from skmultilinear._validation import (
     check_number,
     check_samples,
 )
-from skmultilinear.algebra._blocks import block_threads
 from skmultilinear.algebra._kernel import data_tensor
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._ridge import SMALL_ORDER
@@ -129,13 +130,14 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
     def basis_(self) -> Array:
         """The basis tensor, of shape ranks + sample_shape."""
         check_is_fitted(self)
-        return self._span.vectors.reshape(*self.n_components_.values(), *self.sample_shape_)
+        shape = *self.n_components_.values(), *self.sample_shape_
+        return namespace(self._anchor).reshape(self._span.vectors, shape)
 
     @property
     def mean_(self) -> Array:
         """The mean of the cells, in the shape of one sample."""
         check_is_fitted(self)
-        return self._span.mean.reshape(self.sample_shape_)
+        return namespace(self._anchor).reshape(self._span.mean, self.sample_shape_)
 
     def transform(self, X: Any) -> Array:
         """Compute the response tensors (equation 7), by the exact pseudo-inverse of the basis.
@@ -150,8 +152,9 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         ndarray of shape (n_samples, product of the ranks)
             The flattened responses.
         """
-        X = check_samples(self, X)
-        return in_batches(lambda rows: self._span.solve(rows, 0)[0], X, 2 * self._span.size)
+        X = check_samples(self, X, "transform")
+        self._span.inverse(0)  # once, before the blocks all ask for it
+        return transform_rows(self._respond, X, 2 * self._span.size)
 
     def inverse_transform(self, X: Any) -> Array:
         """Build the samples that have these responses.
@@ -201,6 +204,14 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         check_input_features(self, input_features)
         names = product(*(matrix.columns for matrix in self.mode_matrices_.values()))
         return np.array(["_".join(parts) for parts in names], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = True
+        return tags
+
+    def _respond(self, X: Array) -> Array:
+        return self._span.solve(X, 0)
 
     def _decompose(self, X: Array, grid: Grid) -> Self:
         check_choice(self.center, "center", (True, False))

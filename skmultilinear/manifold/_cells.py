@@ -6,10 +6,11 @@ from math import prod
 
 import numpy as np
 
+from skmultilinear._backend import on_host
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._data_tensor import DataTensor
+from skmultilinear.algebra._data_tensor import read_tensor
 
 
 @dataclass
@@ -33,7 +34,7 @@ class ViewCells:
         modes = [0, *([] if mode is None else [mode]), *further]
         shape = tuple(grid.shape[m] for m in modes)
         cell_map = CellMap(X, np.ravel_multi_index(tuple(grid.codes[:, modes].T), shape), shape)
-        span = DataTensor(np.asarray(X), cell_map, center=True).span({})
+        span = read_tensor(np.asarray(X) if on_host(X) else X, cell_map, center=True).span({})
         shape = (shape[0], -1, prod(grid.shape[m] for m in further))
         observed = cell_map.observed.reshape(shape)
         return cls(span.vectors.reshape(*observed.shape, -1), observed, span.mean, mode, further)

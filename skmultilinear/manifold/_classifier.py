@@ -8,14 +8,14 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._base import check_input_features, component_names
+from skmultilinear._backend import CACHE_BYTES, batches, map_blocks
+from skmultilinear._base import check_input_features, component_names, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
 from skmultilinear._labels._grid import locate
 from skmultilinear._recognizer import ProbabilityMixin, Recognizer
 from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import atomic, check_auto, check_choice, check_number
-from skmultilinear.algebra._blocks import batches, map_blocks
+from skmultilinear._validation import atomic, check_auto, check_choice, check_number, check_samples
 from skmultilinear.algebra._numerics import squared_norms
 from skmultilinear.algebra._products import mode_product, outer_rows
 from skmultilinear.manifold import _learning
@@ -204,16 +204,8 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
             The coefficients, then the view. Views that are not numbers count 0, 1, ... along
             ``views_``. A model without views has no such column.
         """
-
-        def coefficients(products: Array, estimate: Estimate) -> Array:
-            terms = self._model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
-            found = self._model.identities(
-                products, estimate.steps, terms, self._inference.signatures
-            )
-            views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
-            return np.column_stack([found, *views])
-
-        return self._map(lambda rows: self._infer(rows, coefficients, self._solve_values), X)
+        X = check_samples(self, X, "transform")
+        return transform_rows(self._coefficients, X, self._values_per_sample)
 
     def synthesize(self, table: Any) -> Array:
         """Build any known target at any view, under trained levels of the further factors.
@@ -312,11 +304,13 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
 
         def block(rows: slice) -> Array:
             products = np.ascontiguousarray(inner[rows].T).reshape(*self._model.shape, -1)
-            norms = squared_norms(self._model.span.centered(X[rows]))
+            norms = self._model.span.distances(X[rows])
             return read(products, self._inference.run(products, norms))
 
         values += n_people * len(self._steps) * n_terms + self.n_features_in_
-        return np.concatenate(list(map_blocks(block, batches(len(X), 8 * values, budget=2**23))))
+        return np.concatenate(
+            list(map_blocks(block, batches(len(X), 8 * values, budget=CACHE_BYTES)))
+        )
 
     def _positions(self, estimate: Estimate) -> Array:
         steps, period = self._steps, self._axis.period
@@ -324,6 +318,17 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
             steps = np.append(steps, steps[0] + period)
         along = (estimate.steps + estimate.offsets) % len(self._steps)
         return self._axis.confine(np.interp(along, np.arange(len(steps)), steps))
+
+    def _coefficients(self, X: Array) -> Array:
+        def coefficients(products: Array, estimate: Estimate) -> Array:
+            terms = self._model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
+            found = self._model.identities(
+                products, estimate.steps, terms, self._inference.signatures
+            )
+            views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
+            return np.column_stack([found, *views])
+
+        return self._infer(X, coefficients, self._solve_values)
 
     def _scores(self, X: Array) -> Array:
         return self._infer(X, lambda _, estimate: estimate.scores)

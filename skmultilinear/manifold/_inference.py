@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
 
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, squared_norms
+from skmultilinear.algebra._numerics import divide, softmax, squared_norms
 from skmultilinear.algebra._ridge import ridge_inverse
 from skmultilinear.manifold._model import ViewModel
 from skmultilinear.manifold._rbf import RBFMapping

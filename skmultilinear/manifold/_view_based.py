@@ -9,7 +9,7 @@ from skmultilinear._recognizer import Recognizer
 from skmultilinear._typing import Array, Rank
 from skmultilinear._validation import atomic
 from skmultilinear.algebra._numerics import check_finite, divide, squared_norms
-from skmultilinear.algebra._span import principal_axes
+from skmultilinear.algebra._principal import principal_axes
 from skmultilinear.algebra._svd import is_rank
 from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
 
@@ -123,9 +123,8 @@ class ViewBasedPCAClassifier(Recognizer):
 
 class _Eigenspace:
     def __init__(self, cells: Array, rank: Rank) -> None:
-        self.mean = cells.mean(axis=0)
-        self.axes = principal_axes(cells - self.mean, rank)
-        self.gallery = (cells - self.mean) @ self.axes.T
+        span = principal_axes(cells, rank)
+        self.mean, self.axes, self.gallery = span.mean, span.vectors, span.inner(cells)
 
     def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
         """Squared distances from the eigenspace, and within it from each cell."""

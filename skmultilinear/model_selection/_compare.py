@@ -13,6 +13,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from skmultilinear._backend import as_array, is_dask, namespace
 from skmultilinear._base import FactorEstimator
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._routing import fit_with, requested, take
@@ -74,8 +75,8 @@ def compare(
         estimators = _name(
             list(estimators) if isinstance(estimators, list | tuple) else [estimators]
         )
-    X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
-    y, factors = read_target(y, len(X)), read_factors(factors, len(X))
+    X = X if isinstance(X, pd.DataFrame) or is_dask(X) else as_array(X)
+    y, factors = read_target(y, X.shape[0]), read_factors(factors, X.shape[0])
     views = select_column(factors, view)
     splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
     results = Parallel(n_jobs=n_jobs, return_as="generator")(
@@ -101,7 +102,7 @@ def _score(
     test: Array,
 ) -> float:
     if X.ndim > 2 and not _takes_images(estimator):
-        X = X.reshape(len(X), -1)
+        X = namespace(X).reshape(X, (X.shape[0], -1))
     metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
     fit_with(estimator, take(X, train), y.iloc[train], **metadata)
     scorer = check_scoring(estimator, scoring)

@@ -8,13 +8,13 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import clone, config_context, get_config
+from sklearn import clone, get_config
 from sklearn.pipeline import Pipeline
 
+from skmultilinear._backend import is_dask, map_blocks, on_device, working_memory
 from skmultilinear._labels import RanksMixin
 from skmultilinear._routing import requested, take
 from skmultilinear._typing import Array
-from skmultilinear.algebra._blocks import map_blocks, working_memory
 from skmultilinear.algebra._kernel import Kernel, Place, place_of, placed
 
 
@@ -69,11 +69,9 @@ class Sweep:
             samples = self._samples(models[0], index)
         except Exception as error:
             return [self._failed(Outcome(), error) for _ in models]
-        config = get_config()
 
         def evaluate(model: Any) -> Outcome:
-            with config_context(**config):  # settings do not follow into threads
-                return self._evaluate(clone(model), samples, index)
+            return self._evaluate(clone(model), samples, index)
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "n_components was lowered")  # it is reported
@@ -147,7 +145,7 @@ class Sweep:
 
     def _kernel(self, X: Any) -> Kernel | None:
         """The samples' kernel, if the model can use it and it is smaller than they are."""
-        if not isinstance(self._model(self.estimator), RanksMixin):
+        if not isinstance(self._model(self.estimator), RanksMixin) or is_dask(X) or on_device(X):
             return None
         X = np.asarray(X)
         pays = len(X) ** 2 <= X.size and 8 * len(X) ** 2 <= working_memory()

@@ -3,16 +3,20 @@
 Blurs and resamplings are matrix products, which treat a whole stack at once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from skmultilinear._backend import as_float, contiguous, like, namespace, subtract
 from skmultilinear._typing import Array
-from skmultilinear.algebra._blocks import batches, map_blocks
-from skmultilinear.algebra._numerics import check_finite, check_size, divide, unit, working_dtype
+from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
+
+# Filters make many passes, so their blocks of images should fit the nearest caches.
+IMAGE_BLOCKS = {"budget": 2**20, "at_least": 1}
 
 
 def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
@@ -29,42 +33,29 @@ def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[in
     return shape[0], shape[1], prod(shape[2:])
 
 
-def map_images(
-    function: Callable[[Array], Array], X: Array, shape: Sequence[int], side: float = np.inf
-) -> Array:
-    """Apply a filter to flat samples in small batches, once shrunk to `side` and standardized."""
-
-    def block(rows: slice) -> Array:
-        stack = np.moveaxis(np.asarray(X[rows]).reshape(-1, *shape), 3, 1)
-        return function(standardize(stack, side))
-
-    parts = batches(len(X), 8 * X.shape[1], budget=2**20)
-    results = map_blocks(block, parts)
-    first = next(results)
-    out = np.empty((len(X), *first.shape[1:]), first.dtype)
-    out[parts[0]] = first
-    for rows, result in zip(parts[1:], results, strict=True):
-        out[rows] = result
-    return out
+def as_stack(X: Array, shape: Sequence[int], side: float = np.inf) -> Array:
+    """Flat samples of a (height, width, channels) shape, as a standardized stack."""
+    xp = namespace(X)
+    return standardize(xp.permute_dims(xp.reshape(X, (-1, *shape)), (0, 3, 1, 2)), side)
 
 
 def standardize(stack: Array, side: float = np.inf) -> Array:
     """Shrink to `side`, then give each image zero mean and unit length; blanks become zero."""
+    xp = namespace(stack)
     with np.errstate(invalid="ignore", over="ignore"):
         # Taking one pixel off first leaves a blank image exactly zero.
-        centered = np.subtract(
-            stack, stack[:, :1, :1, :1], dtype=working_dtype(stack.dtype), order="C"
-        )
-        centered = shrink(centered, side)
-        flat = centered.reshape(len(stack), -1)
-        flat -= check_finite(flat.mean(axis=1, keepdims=True))
-    return unit(flat).reshape(centered.shape)
+        centered = shrink(subtract(contiguous(stack), as_float(stack[:, :1, :1, :1])), side)
+        flat = xp.reshape(centered, (stack.shape[0], -1))
+        flat -= check_finite(xp.mean(flat, axis=1, keepdims=True))
+    flat *= divide(1, squared_norms(flat) ** 0.5)[:, None]
+    return xp.reshape(flat, centered.shape)
 
 
 def separable(stack: Array, rows: Array, columns: Array) -> Array:
     """Multiply every image by one matrix on the left, and by another's transpose on the right."""
-    across = stack.reshape(-1, stack.shape[-1]) @ columns.T.astype(stack.dtype)
-    return rows.astype(stack.dtype) @ across.reshape(*stack.shape[:-1], -1)
+    xp = namespace(stack)
+    across = xp.reshape(stack, (-1, stack.shape[-1])) @ like(columns, stack).T
+    return like(rows, stack) @ xp.reshape(across, (*stack.shape[:-1], -1))
 
 
 def sampling_matrix(size: int, positions: Array, radius: float = 1) -> Array:
@@ -75,6 +66,7 @@ def sampling_matrix(size: int, positions: Array, radius: float = 1) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+@lru_cache(16)
 def shrinking_matrix(size: int, count: int) -> Array:
     """Weights that reduce a line of pixels to `count`."""
     return sampling_matrix(size, (np.arange(count) + 0.5) * size / count - 0.5, size / count)
@@ -94,7 +86,7 @@ def blur(stack: Array, sigma: float) -> Array:
     """A Gaussian blur of `sigma` pixels."""
     side = max(stack.shape[2:])
     check_size(side**2, f"Blurring lines of {side:,} pixels", "Set image_shape, or resize.")
-    return separable(stack, *(gaussian_filter1d(np.eye(n), sigma, axis=0) for n in stack.shape[2:]))
+    return separable(stack, *(_blurring_matrix(n, sigma) for n in stack.shape[2:]))
 
 
 def local_contrast(stack: Array, scale: float, floor: float) -> Array:
@@ -117,6 +109,11 @@ def gradient_histograms(stack: Array, n_cells: float, n_bins: int) -> Array:
     np.put_along_axis(votes, lower % n_bins, magnitude - upper_vote, axis=1)
     np.put_along_axis(votes, (lower + 1) % n_bins, upper_vote, axis=1)
     return np.sqrt(_over_local_strength(shrink(votes, n_cells), 1, 0.1))
+
+
+@lru_cache(8)
+def _blurring_matrix(size: int, sigma: float) -> Array:
+    return gaussian_filter1d(np.eye(size), sigma, axis=0)
 
 
 def _over_local_strength(stack: Array, sigma: float, floor: float) -> Array:

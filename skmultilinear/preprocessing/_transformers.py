@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skmultilinear._base import check_input_features, component_names
+from skmultilinear._backend import to_host
+from skmultilinear._base import check_input_features, component_names, transform_rows
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_number, check_samples
-from skmultilinear.algebra._numerics import check_finite
+from skmultilinear.algebra._principal import sample_mean
 from skmultilinear.preprocessing import _filters
 
 
@@ -37,13 +38,12 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         self : object
             The transformer, with ``output_shape_``: the shape of one result, before flattening.
         """
-        X = check_samples(self, X, reset=True)
-        with np.errstate(invalid="ignore", over="ignore"):
-            check_finite(X.sum(dtype=np.float64))
+        X = check_samples(self, X, "fit")
+        sample_mean(X)  # which refuses NaN
         shape = _filters.check_image_shape(self.image_shape, self.sample_shape_)
         self._check_params(flat=shape is None)
         self._shape = shape or (1, X.shape[1], 1)
-        self.output_shape_ = self._apply(X[:1]).shape[1:]
+        self.output_shape_ = self._filtered(to_host(X[:1])).shape[1:]
         return self
 
     def transform(self, X: Any) -> Array:
@@ -59,8 +59,8 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_samples, n_features_out)
             The flattened results.
         """
-        X = check_samples(self, X)
-        return self._apply(X).reshape(len(X), -1)
+        X = check_samples(self, X, "transform")
+        return transform_rows(self._flattened, X, X.shape[1], **_filters.IMAGE_BLOCKS)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`, after the class.
@@ -91,8 +91,11 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             message = "X is flat, so each sample counts as one row of pixels. Set image_shape."
             warnings.warn(message, stacklevel=5)
 
-    def _apply(self, X: Array) -> Array:
-        return _filters.map_images(lambda s: np.moveaxis(self._filter(s), 1, 3), X, self._shape)
+    def _filtered(self, X: Array) -> Array:
+        return np.moveaxis(self._filter(_filters.as_stack(X, self._shape)), 1, 3)
+
+    def _flattened(self, X: Array) -> Array:
+        return self._filtered(X).reshape(len(X), -1)
 
     @abstractmethod
     def _filter(self, stack: Array) -> Array: ...

@@ -7,14 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skmultilinear._backend import like, namespace, take, to_host
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import RanksMixin
 from skmultilinear._recognizer import EnrollingRecognizer
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic
 from skmultilinear.decomposition import MultilinearPCA
+
+INPUT_ATTRIBUTES = {"sample_shape_", "n_features_in_", "feature_names_in_", "_anchor"}
 
 
 class BasisRecognizer(RanksMixin, EnrollingRecognizer):
@@ -43,12 +47,13 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         self._check_params()
         basis = self._unfitted_basis()
         X, grid = self._read(X, y, factors, classes=True)
-        for name in {"sample_shape_", "n_features_in_", "feature_names_in_"} & set(vars(self)):
+        for name in INPUT_ATTRIBUTES & set(vars(self)):
             setattr(basis, name, getattr(self, name))
         basis._set_grid(grid)
         self.basis_ = basis._decompose(X, grid)
         self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
-        self._signatures = basis._modes[0]
+        self._modes = [like(U, self._anchor) for U in basis._modes]
+        self._signatures = self._modes[0]
         self._set_gallery(Gallery.of(grid.levels[0], y))
         self._enrolled: list[tuple[Array, Array]] = []
         self._prepare()
@@ -70,9 +75,8 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         check_is_fitted(self)
         columns = self._grid.read_table(table)
         others = self.basis_._signatures(columns, range(1, len(columns)))
-        return self.basis_._build(
-            [self._signatures[self._gallery.first_entries(columns[0])], *others]
-        )
+        targets = to_host(take(self._signatures, self._gallery.first_entries(columns[0])))
+        return self.basis_._build([targets, *others])
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, such as ``n_components__view=3`` or ``basis__center=False``.
@@ -90,6 +94,11 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         if params.get("basis", self.basis) is None and any(k.startswith("basis__") for k in params):
             params["basis"] = MultilinearPCA()
         return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = True
+        return tags
 
     @abstractmethod
     def _check_params(self) -> None: ...
@@ -112,17 +121,18 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
 
     def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
         """Keep the trained signatures, and one more for each label that has been enrolled."""
-        n_trained, records = self._grid.shape[0], self._record(X)
-        owners, new_owners = list(gallery.owners[: -len(X)]), gallery.owners[-len(X) :]
+        xp, n_trained, records = namespace(X), self._grid.shape[0], self._record(X)
+        owners, new_owners = list(gallery.owners[: -len(codes)]), gallery.owners[-len(codes) :]
         enrolled = dict(zip(owners[n_trained:], self._enrolled, strict=True))
-        signatures = dict(zip(enrolled, self._signatures[n_trained:], strict=True))
+        signatures = {owner: self._signatures[i, :] for i, owner in enumerate(enrolled, n_trained)}
         for owner in np.unique(new_owners):
-            own = records[new_owners == owner], codes[new_owners == owner]
+            rows = np.flatnonzero(new_owners == owner)
+            own = take(records, rows), codes[rows]
             if owner in enrolled:
-                own = np.r_[enrolled[owner][0], own[0]], np.r_[enrolled[owner][1], own[1]]
+                own = xp.concat([enrolled[owner][0], own[0]]), np.r_[enrolled[owner][1], own[1]]
             enrolled[owner], signatures[owner] = own, self._joint_signature(*own)
         self._enrolled = list(enrolled.values())
-        self._signatures = np.vstack([self._signatures[:n_trained], *signatures.values()])
+        self._signatures = xp.concat([self._modes[0], xp.stack(list(signatures.values()))])
         self._set_gallery(replace(gallery, owners=np.r_[owners[:n_trained], list(enrolled)]))
 
     def _unfitted_basis(self) -> MultilinearPCA:

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skmultilinear._backend import like, namespace, take, to_host, zeros
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, squared_norms, unit
+from skmultilinear.algebra._numerics import dots, squared_norms, unit
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._span import Span
 
 
-def cosines(vectors: Array, signatures: Array) -> Array:
-    """The cosine of each vector with each signature."""
-    return unit(vectors) @ unit(signatures).T
+def best_levels(similarities: Sequence[Array]) -> Array:
+    """The most similar level of each factor, of shape (n, n_factors), on the host."""
+    return np.column_stack([to_host(namespace(s).argmax(s, axis=1)) for s in similarities])
 
 
 def best_signs(similarities: Sequence[Array], order: Sequence[int]) -> Array:
@@ -26,19 +27,19 @@ def best_signs(similarities: Sequence[Array], order: Sequence[int]) -> Array:
     odd = np.flatnonzero(signs.prod(axis=0) < 0)
     cheapest = np.asarray(order)[np.abs(preference[order][:, odd]).argmin(axis=0)]
     signs[cheapest, odd] *= -1
-    return signs
+    return like(signs, similarities[0])
 
 
 def like_signature(vectors: Array, signatures: Array, codes: Array) -> Array:
     """Give each vector the sign and length of its level's signature; code -1 takes the closest."""
-    similarity = cosines(vectors, signatures)
-    lengths = np.sqrt(squared_norms(signatures))
+    similarity = to_host(unit(vectors) @ unit(signatures).T)
+    lengths = np.sqrt(to_host(squared_norms(signatures)))
     signs = np.where(_preference(similarity) < 0, -1, 1)
     sizes = signs * lengths[(signs[:, None] * similarity).argmax(axis=1)]
     if signatures.shape[1] == 1:  # every level is equally close
         sizes = signs * lengths.mean()
     given = np.copysign(lengths[codes], similarity[np.arange(len(codes)), codes])
-    return unit(vectors) * np.where(codes < 0, sizes, given).astype(vectors.dtype)[:, None]
+    return unit(vectors) * like(np.where(codes < 0, sizes, given), vectors)[:, None]
 
 
 def scalar_gains(
@@ -48,27 +49,24 @@ def scalar_gains(
 
     With the other factors at their best signatures, the model's sample is one vector times the
     product of these factors' scalars. Returns how much each combination of their levels lowers
-    the squared residual, of shape (n, n_levels of each rank-1 factor).
+    the squared residual, of shape (n, n_combinations).
     """
-    scalars, directions = np.ones((), span.dtype), [np.ones((len(inner), 1), span.dtype)]
+    xp = namespace(inner)
+    scalars, directions = [zeros((1, 1), inner) + 1], [zeros((inner.shape[0], 1), inner) + 1]
     for signature, similarity in zip(signatures, similarities, strict=True):
         if signature.shape[1] == 1:
-            scalars = np.multiply.outer(scalars, signature[:, 0])
+            scalars.append(signature.T)
         else:
-            directions.append(signature[similarity.argmax(axis=1)])
-    direction = outer_rows(directions)
-    overlap, energy = np.einsum("ij,ij->i", inner, direction), span.energy(direction)
-    return np.multiply.outer(2 * overlap, scalars) - np.multiply.outer(energy, scalars**2)
-
-
-def relative(gains: Array, squared_distances: Array) -> Array:
-    """Gains as a share of each probe's squared distance from the mean."""
-    return divide(gains, squared_distances[:, None])
+            directions.append(take(signature, xp.argmax(similarity, axis=1)))
+    direction, products = outer_rows(directions), outer_rows(scalars)
+    overlap, energy = dots(inner, direction)[:, None], span.energy(direction)[:, None]
+    return 2 * overlap * products - energy * products**2
 
 
 def _preference(similarity: Array) -> Array:
     """The log of how much better each vector matches than its negative does."""
-    tiny = np.finfo(np.float32).tiny
-    kept, flipped = np.maximum([similarity.max(axis=1), -similarity.min(axis=1)], tiny)
+    xp, tiny = namespace(similarity), np.finfo(np.float32).tiny
+    best = to_host(xp.max(similarity, axis=1)), -to_host(xp.min(similarity, axis=1))
+    kept, flipped = np.maximum(best, tiny)
     # Rounding must not decide between signatures that mirror each other.
     return np.round(np.log(kept) - np.log(flipped), 5)

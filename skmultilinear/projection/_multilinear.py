@@ -1,6 +1,7 @@
 """Multilinear projection: every factor of a probe from one rank-1 fit."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from math import prod
 from typing import Any, ClassVar
 
@@ -8,20 +9,21 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._base import check_input_features
+from skmultilinear._backend import like, namespace, subtract, to_host, zeros
+from skmultilinear._base import check_input_features, transform_rows
+from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_auto, check_coefficients, check_number, check_samples
-from skmultilinear.algebra._numerics import divide, squared_norms, unit
+from skmultilinear.algebra._numerics import divide, dots, squared_norms, unit
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._rank_one import contract_others, rank_one
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
 from skmultilinear.projection._matching import (
+    best_levels,
     best_signs,
-    cosines,
     like_signature,
-    relative,
     scalar_gains,
 )
 
@@ -60,7 +62,8 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         ndarray of shape (n_samples, sum of the ranks)
             The vectors side by side. The target's carries the scale; the others have length one.
         """
-        return self._map(self._coefficients, X)
+        X = check_samples(self, X, "transform")
+        return transform_rows(self._coefficients, X, self._values_per_sample)
 
     def inverse_transform(self, X: Any) -> Array:
         """Build the samples that have these coefficient vectors.
@@ -76,8 +79,9 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
             The samples.
         """
         check_is_fitted(self)
-        ends = np.cumsum(self._ranks)
-        return self.basis_._build(np.hsplit(check_coefficients(X, ends[-1]), ends[:-1]))
+        X = like(check_coefficients(X, sum(self._ranks)), self._anchor)
+        ends = accumulate(self._ranks, initial=0)
+        return self.basis_._build([X[:, start:stop] for start, stop in pairwise(ends)])
 
     def residual(self, X: Any) -> Array:
         """Compute what the coefficient vectors leave unexplained: the rho of equation 5.
@@ -92,7 +96,8 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         ndarray of shape (n_samples, ...)
             Each probe less its reconstruction.
         """
-        return self._as_samples(check_samples(self, X)) - self.inverse_transform(self.transform(X))
+        X = check_samples(self, X, "residual")
+        return transform_rows(self._residual, X, self._values_per_sample + 2 * X.shape[1])
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`: ``target0, ..., view0, ...``.
@@ -113,12 +118,13 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
     @property
     def _values_per_sample(self) -> int:
-        scalar_levels = prod(len(s) for s in self._all_signatures if s.shape[1] == 1)
-        return 5 * prod(self._ranks) + 3 * (scalar_levels + sum(map(len, self._all_signatures)))
+        scalar_levels = prod(s.shape[0] for s in self._all_signatures if s.shape[1] == 1)
+        levels = sum(signatures.shape[0] for signatures in self._all_signatures)
+        return 5 * prod(self._ranks) + 3 * (scalar_levels + levels)
 
     @property
     def _all_signatures(self) -> list[Array]:
-        return [self._signatures, *self.basis_._modes[1:]]
+        return [self._signatures, *self._modes[1:]]
 
     def _check_params(self) -> None:
         self.alpha_ = check_auto(self.alpha, "alpha", AUTO_ALPHA)
@@ -132,55 +138,15 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         # a vector holds; the two differ only for ICA.
         U = self.basis_._modes[0]
         share = 1 - 1 / (1 + DAMPING * self.alpha_)
-        self._shared = share * U.mean(axis=0), np.linalg.solve(U.T @ U, U.sum(axis=0))
+        shared = share * U.mean(axis=0), np.linalg.solve(U.T @ U, U.sum(axis=0))
+        self._shared = [like(vector, self._anchor) for vector in shared]
+        self._aim()
 
-    def _respond(self, X: Array) -> tuple[Array, Array]:
-        """The response tensors (steps 1 and 2), and the probes' products with the basis."""
-        responses, inner = self.basis_._span.solve(X, self.alpha_)
-        return responses.reshape(len(X), *self._ranks), inner
-
-    def _damp(self, stack: Array) -> Array:
-        """Weaken, along axis 1, what all targets share: an unseen condition excites that most."""
-        (direction, dual), flat = self._shared, stack.reshape(*stack.shape[:2], -1)
-        return (flat - direction[:, None] * (dual @ flat)[:, None]).reshape(stack.shape)
-
-    def _cosines(self, vectors: list[Array], signatures: list[Array]) -> list[Array]:
-        target = cosines(self._damp(vectors[0]), self._damp(signatures[0]))
-        return [target, *map(cosines, vectors[1:], signatures[1:])]
-
-    def _factorize(self, responses: Array) -> list[Array]:
-        """One vector for each factor (steps 3 to 5), up to signs."""
-        stack = self._damp(responses).transpose(0, *np.add(self._order, 1))
-        _, fitted = rank_one(stack, init=self._init, max_iter=self.max_iter, tol=self.tol)
-        vectors = [fitted[position] for position in np.argsort(self._order)]
-        vectors[0] = contract_others(responses, vectors, 0)
-        return vectors
-
-    def _coefficients(self, X: Array) -> Array:
-        responses, inner = self._respond(X)
-        vectors = self._factorize(responses)
-        if self.alpha_:
-            vectors[0] *= divide(*self._overlap(vectors, inner))[:, None]
-        signs = best_signs(self._cosines(vectors, self.basis_._modes), self._order)
-        return np.hstack(
-            [vector * sign[:, None] for vector, sign in zip(vectors, signs, strict=True)]
-        )
-
-    def _overlap(self, vectors: list[Array], inner: Array) -> tuple[Array, Array]:
-        """Two products whose ratio is the least-squares scale, which undoes the ridge's fading."""
-        fits = outer_rows(vectors)
-        return np.abs(np.einsum("ij,ij->i", fits, inner)), self.basis_._span.energy(fits)
-
-    def _similarities(self, X: Array) -> tuple[list[Array], Array]:
-        responses, inner = self._respond(X)
-        similarities = self._cosines(self._factorize(responses), self._all_signatures)
+    def _aim(self) -> None:
+        """Prepare the signatures for taking cosines."""
+        self._directions = [unit(self._damp(self._signatures)), *map(unit, self._modes[1:])]
         if self._enrolled and self.alpha_:
-            similarities[0] *= self._handicaps()
-        for similarity, sign in zip(
-            similarities, best_signs(similarities, self._order), strict=True
-        ):
-            similarity *= sign[:, None]
-        return similarities, inner
+            self._directions[0] *= self._handicaps()[:, None]
 
     def _handicaps(self) -> Array:
         """Weights that keep enrolled signatures from winning the trained people's probes.
@@ -190,53 +156,115 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         """
         variances, n_trained = self.basis_.explained_variance_ratio_[TARGET], self._grid.shape[0]
         passed = divide(variances, variances + self.alpha_ * variances.mean())
-        chance = np.sqrt(unit(self._damp(self._signatures)) ** 2 @ passed)
+        chance = np.sqrt(to_host(self._directions[0]) ** 2 @ passed)
         weights = np.minimum(divide(chance[:n_trained].mean(), chance), 1)
         weights[:n_trained] = 1
-        return weights
+        return like(weights, self._anchor)
+
+    def _respond(self, X: Array, inner: Array | None) -> Array:
+        """The response tensors (steps 1 and 2)."""
+        responses = self.basis_._span.solve(X, self.alpha_, inner)
+        return namespace(responses).reshape(responses, (-1, *self._ranks))
+
+    def _damp(self, stack: Array) -> Array:
+        """Weaken, along axis 1, what all targets share: an unseen condition excites that most."""
+        xp, (direction, dual) = namespace(stack), self._shared
+        flat = xp.reshape(stack, (*stack.shape[:2], -1))
+        return xp.reshape(flat - direction[:, None] * (dual[None, :] @ flat), stack.shape)
+
+    def _cosines(self, vectors: list[Array]) -> list[Array]:
+        own = unit(self._damp(vectors[0])), *vectors[1:]
+        return [a @ b.T for a, b in zip(own, self._directions, strict=True)]
+
+    def _factorize(self, responses: Array) -> list[Array]:
+        """One vector for each factor (steps 3 to 5), up to signs."""
+        axes = 0, *(mode + 1 for mode in self._order)
+        stack = namespace(responses).permute_dims(self._damp(responses), axes)
+        _, fitted = rank_one(stack, init=self._init, max_iter=self.max_iter, tol=self.tol)
+        vectors = [fitted[self._order.index(mode)] for mode in range(len(fitted))]
+        vectors[0] = contract_others(responses, vectors, 0)
+        return vectors
+
+    def _vectors(self, X: Array) -> list[Array]:
+        inner = self.basis_._span.inner(X)
+        vectors = self._factorize(self._respond(X, inner))
+        if self.alpha_:
+            vectors[0] *= divide(*self._overlap(vectors, inner))[:, None]
+        # Enrolment must not change the signs, so only the trained signatures count.
+        cosines = self._cosines(vectors)
+        signs = best_signs([cosines[0][:, : self._grid.shape[0]], *cosines[1:]], self._order)
+        return [vector * signs[mode, :, None] for mode, vector in enumerate(vectors)]
+
+    def _coefficients(self, X: Array) -> Array:
+        return namespace(X).concat(self._vectors(X), axis=1)
+
+    def _residual(self, X: Array) -> Array:
+        fits = self.basis_._span.combine(outer_rows(self._vectors(X)))
+        return self._as_samples(subtract(X, fits, fits))
+
+    def _overlap(self, vectors: list[Array], inner: Array) -> tuple[Array, Array]:
+        """Two products whose ratio is the least-squares scale, which undoes the ridge's fading."""
+        fits = outer_rows(vectors)
+        return abs(dots(fits, inner)), self.basis_._span.energy(fits)
+
+    def _similarities(self, X: Array, inner: Array | None = None) -> list[Array]:
+        similarities = self._cosines(self._factorize(self._respond(X, inner)))
+        signs = best_signs(similarities, self._order)
+        return [own * signs[mode, :, None] for mode, own in enumerate(similarities)]
+
+    def _similarities_and_gains(self, X: Array) -> tuple[list[Array], Array]:
+        inner = self.basis_._span.inner(X)
+        similarities = self._similarities(X, inner)
+        gains = scalar_gains(self.basis_._span, inner, self._all_signatures, similarities)
+        return similarities, gains
 
     def _scores(self, X: Array) -> Array:
-        similarities, inner = self._similarities(X)
         if self._ranks[0] > 1:
-            return similarities[0]
-        span = self.basis_._span
-        gains = scalar_gains(span, inner, self._all_signatures, similarities)
-        best = gains.reshape(*similarities[0].shape, -1).max(axis=2)
-        return relative(best, squared_norms(span.centered(X)))
+            return self._similarities(X)[0]
+        xp, (similarities, gains) = namespace(X), self._similarities_and_gains(X)
+        best = xp.max(xp.reshape(gains, (*similarities[0].shape, -1)), axis=2)
+        return divide(best, self.basis_._span.distances(X)[:, None])
 
     def _estimate(self, X: Array) -> Array:
-        similarities, inner = self._similarities(X)
-        codes = np.column_stack([similarity.argmax(axis=1) for similarity in similarities])
-        if scalar := [mode for mode, rank in enumerate(self._ranks) if rank == 1]:
-            gains = scalar_gains(self.basis_._span, inner, self._all_signatures, similarities)
-            best = gains.reshape(len(X), -1).argmax(axis=1)
-            codes[:, scalar] = np.column_stack(np.unravel_index(best, gains.shape[1:]))
+        if 1 not in self._ranks:
+            return best_levels(self._similarities(X))
+        similarities, gains = self._similarities_and_gains(X)
+        codes, best = best_levels(similarities), best_levels([gains])[:, 0]
+        scalar = [mode for mode, rank in enumerate(self._ranks) if rank == 1]
+        sizes = [similarities[mode].shape[1] for mode in scalar]
+        codes[:, scalar] = np.column_stack(np.unravel_index(best, sizes))
         return codes
 
+    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
+        super()._enroll(X, gallery, codes)
+        self._aim()
+
     def _record(self, X: Array) -> Array:
-        return np.stack(self.basis_._span.solve(X, self.alpha_), axis=1)
+        inner = self.basis_._span.inner(X)
+        return namespace(X).stack([self.basis_._span.solve(X, self.alpha_, inner), inner], axis=1)
 
     def _joint_signature(self, records: Array, codes: Array) -> Array:
         """Section 4.1: alternate as usual, with one target vector fitted to all the responses."""
-        responses, inner = records[:, 0].reshape(-1, *self._ranks), records[:, 1]
+        xp, inner = namespace(records), records[:, 1, :]
+        responses = xp.reshape(records[:, 0, :], (-1, *self._ranks))
         vectors, damped = self._factorize(responses), self._damp(responses)
-        signature = np.zeros_like(vectors[0][0])
+        signature, each = zeros((1, self._ranks[0]), records), vectors[0].shape
         for _ in range(max(self.max_iter, 1)):
-            weights = np.ones(len(records), records.dtype)
-            for mode, U in enumerate(self.basis_._modes[1:], start=1):
-                if signature.any():
+            weights = zeros((len(codes),), records) + 1
+            for mode, U in enumerate(self._modes[1:], start=1):
+                if xp.any(signature != 0):
                     vectors[mode] = contract_others(damped, vectors, mode)
                 vectors[mode] = like_signature(vectors[mode], U, codes[:, mode - 1])
                 weights *= squared_norms(vectors[mode])
-            previous = signature
-            signature = divide(contract_others(responses, vectors, 0).sum(axis=0), weights.sum())
-            vectors[0] = np.tile(self._damp(signature[None]), (len(records), 1))
-            if squared_norms(signature - previous) <= self.tol * squared_norms(signature):
+            total = xp.sum(contract_others(responses, vectors, 0), axis=0, keepdims=True)
+            previous, signature = signature, divide(total, xp.sum(weights))
+            vectors[0] = xp.broadcast_to(self._damp(signature), each)
+            if xp.all(squared_norms(signature - previous) <= self.tol * squared_norms(signature)):
                 break
-        if not self.alpha_:
-            return signature
-        overlap, energy = self._overlap([np.tile(signature, (len(inner), 1)), *vectors[1:]], inner)
-        return signature * divide(overlap.sum(), energy.sum())
+        if self.alpha_:
+            overlap, energy = self._overlap([xp.broadcast_to(signature, each), *vectors[1:]], inner)
+            signature = signature * divide(xp.sum(overlap), xp.sum(energy))
+        return signature[0, :]
 
 
 class MultilinearProjectionCP(_MultilinearProjection):

@@ -1,17 +1,29 @@
 """Recognition by multiple linear projections."""
 
-from math import prod
+from collections.abc import Iterator
+from functools import partial, reduce
 
 import numpy as np
 
+from skmultilinear._backend import (
+    add_up,
+    at_least,
+    batches,
+    like,
+    map_blocks,
+    map_rows,
+    namespace,
+    take,
+    to_host,
+)
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_number
-from skmultilinear.algebra._blocks import batches
-from skmultilinear.algebra._numerics import check_size, squared_norms
+from skmultilinear.algebra._numerics import check_size, dots, squared_norms
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._ridge import ridge_inverse
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
+from skmultilinear.projection._matching import best_levels
 
 
 class TensorFacesClassifier(BasisRecognizer):
@@ -61,57 +73,93 @@ class TensorFacesClassifier(BasisRecognizer):
 
     @property
     def _values_per_sample(self) -> int:
-        n_slices, rank = self._grams.shape[:2]
-        return self.basis_._span.size + n_slices * (2 * rank + 2 * len(self._signatures))
+        return (
+            3 * self.basis_._span.size
+            + (self._weights.shape[1] // 4 + 4) * self._signatures.shape[0]
+        )
 
     def _check_params(self) -> None:
         check_number(self.alpha, "alpha")
         self._alpha = self.alpha
 
     def _prepare(self) -> None:
-        (rank, *others), span = self._ranks, self.basis_._span
-        self._conditions = self._grid.conditions
-        rows = [
-            U[codes] for U, codes in zip(self.basis_._modes[1:], self._conditions.T, strict=True)
-        ]
-        self._weights = outer_rows([np.ones((len(self._conditions), 1), span.dtype), *rows])
-        check_size(len(self._weights) * rank**2, "The projections", "Lower the target's rank.")
-        self._grams = np.zeros((len(self._weights), rank, rank), span.dtype)
-        basis = span.vectors.reshape(rank, prod(others), -1)
-        for features in batches(span.n_features, 8 * len(self._weights) * rank, budget=2**25):
-            slices = (self._weights @ basis[:, :, features]).swapaxes(0, 1)
-            self._grams += slices @ slices.mT
-        self._inverses = ridge_inverse(self._grams, self._alpha)
+        rank, conditions = self._ranks[0], self._grid.conditions
+        check_size(len(conditions) * rank**2, "The projections", "Lower the target's rank.")
+        rows = [U[codes] for U, codes in zip(self.basis_._modes[1:], conditions.T, strict=True)]
+        self._weights = like(outer_rows([np.ones((len(conditions), 1)), *rows]), self._anchor)
+        self._grams = map_rows(self._slice_grams, self._weights, rank**2, budget=2**25, at_least=1)
+        invert = partial(ridge_inverse, alpha=self._alpha)
+        self._inverses = map_rows(invert, self._grams, 4 * rank**2, at_least=1)
+
+    def _slice_grams(self, weights: Array) -> Array:
+        """The Gram matrices, of shape (n_slices, rank, rank), of the slices with these weights."""
+        span, xp = self.basis_._span, namespace(weights)
+        rank, (n_slices, size) = self._ranks[0], weights.shape
+        if size**2 < self._weights.shape[0] and not span.overcomplete:  # fewer products this way
+            pairs = xp.permute_dims(xp.reshape(span.gram, (rank, size) * 2), (1, 3, 0, 2))
+            grams = outer_rows([weights, weights]) @ xp.reshape(pairs, (size**2, -1))
+            return xp.reshape(grams, (n_slices, rank, rank))
+        basis = xp.reshape(span.vectors, (rank, size, -1))
+
+        def grams_of(features: slice) -> list[Array]:
+            slices = xp.permute_dims(weights @ basis[:, :, features], (1, 0, 2))
+            return [slices @ slices.mT]
+
+        parts = batches(span.n_features, 8 * n_slices * rank, at_least=rank, budget=2**23, on=basis)
+        return add_up(map_blocks(grams_of, parts, on=basis))[0]
 
     def _record(self, X: Array) -> Array:
         return self.basis_._span.inner(X)
 
-    def _slice_products(self, inner: Array) -> Array:
-        """The probes' products with each slice, of shape (n_slices, n, rank)."""
-        products = self._weights @ inner.reshape(-1, self._weights.shape[1]).T
-        return products.reshape(len(products), len(inner), -1)
+    def _projections(self, inner: Array) -> Iterator[tuple[Array, Array]]:
+        """For a few slices at a time: the probes' products with them, and their projections.
 
-    def _distances(self, X: Array) -> Array:
-        """The squared distances, of shape (n_slices, n, n_signatures)."""
-        projections = self._slice_products(self._record(X)) @ self._inverses
-        distances = projections @ (-2 * self._signatures.T)
-        distances += squared_norms(self._signatures)
-        distances += squared_norms(projections)[:, :, None]
-        return np.maximum(distances, 0, out=distances)
+        Both have shape (n_slices, n, rank).
+        """
+        xp, (n_slices, size) = namespace(inner), self._weights.shape
+        columns = xp.reshape(inner, (-1, size)).T
+        slice_bytes = 8 * inner.shape[0] * sum(self._signatures.shape)
+        # Each group of slices reads all of `inner`, so the groups must not be too small.
+        for slices in batches(
+            n_slices, slice_bytes, budget=2**22, at_least=size // 4 + 1, on=inner
+        ):
+            products = self._weights[slices, :] @ columns
+            products = xp.reshape(products, (-1, inner.shape[0], self._ranks[0]))
+            yield products, products @ self._inverses[slices, ...]
+
+    def _distances(self, X: Array) -> Iterator[Array]:
+        """Squared distances less the signatures' squared lengths: (n_slices, n, n_signatures)."""
+        signatures = -2 * self._signatures.T
+        for _, projections in self._projections(self._record(X)):
+            distances = projections @ signatures
+            distances += squared_norms(projections)[:, :, None]
+            yield distances
+
+    def _score(self, distances: Array) -> Array:
+        return -(at_least(distances + squared_norms(self._signatures), 0) ** 0.5)
 
     def _scores(self, X: Array) -> Array:
-        return -np.sqrt(self._distances(X).min(axis=0))
+        xp = namespace(X)
+        return self._score(reduce(xp.minimum, (xp.min(d, axis=0) for d in self._distances(X))))
 
     def _estimate(self, X: Array) -> Array:
-        distances = self._distances(X)
-        entries = np.sqrt(distances.min(axis=0)).argmin(axis=1)  # ties as in _scores
-        slices = distances[:, np.arange(len(X)), entries].argmin(axis=0)
-        return np.column_stack([entries, self._conditions[slices]])
+        xp, least, of_slices = namespace(X), [], []
+        lengths = squared_norms(self._signatures)
+        for distances in self._distances(X):
+            least = [reduce(xp.minimum, least, xp.min(distances, axis=0))]
+            distances += lengths
+            of_slices.append(xp.min(distances, axis=2))
+        entries, slices = best_levels([self._score(least[0]), -xp.concat(of_slices).T]).T
+        return np.column_stack([entries, self._grid.conditions[slices]])
 
     def _joint_signature(self, records: Array, codes: Array) -> Array:
         """Least squares over all images, each in the allowed slice that leaves least residual."""
-        products = self._slice_products(records)
-        gains = np.einsum("cnr,cnr->cn", products @ self._inverses, products)
-        best = np.where(self._grid.allowed_conditions(codes).T, gains, -np.inf).argmax(axis=0)
-        inverse = ridge_inverse(self._grams[best].sum(axis=0), self._alpha)
-        return inverse @ products[best, np.arange(len(records))].sum(axis=0)
+        xp = namespace(records)
+        products, projections = map(xp.concat, zip(*self._projections(records), strict=True))
+        allowed = self._grid.allowed_conditions(codes).T
+        gains = np.where(allowed, to_host(dots(products, projections)), -np.inf)
+        # The levels of a rank-1 factor all tie, and rounding must not choose between them.
+        best = np.argmax(gains >= gains.max(axis=0) - 1e-4 * abs(gains.max(axis=0)), axis=0)
+        inverse = ridge_inverse(xp.sum(take(self._grams, best), axis=0), self._alpha)
+        products = xp.reshape(products, (-1, self._ranks[0]))
+        return inverse @ xp.sum(take(products, best * len(codes) + np.arange(len(codes))), axis=0)

@@ -6,14 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
+from skmultilinear._backend import like, map_rows, namespace, take, to_host, zeros
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import Grid
 from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_samples
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._numerics import squared_norms
+from skmultilinear.algebra._numerics import squared_distances
 from skmultilinear.preprocessing._filters import check_image_shape, shrink
 from skmultilinear.recognition._enrolment import borrow_variation, predict_cells
 from skmultilinear.recognition._ensemble import Ensemble
@@ -96,19 +98,19 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         """
         X, grid = self._read(X, y, factors, classes=True)
         self._features = self._make_features(X)
-        codes = self._features.encode(X)
+        codes = self._encode(X)
         places = level_places(codes, grid)[:, [0, *(mode for mode in grid.order if mode)]]
         # A fixed order of the rows, so that the folds do not depend on how they came.
         direction = np.random.default_rng(0).normal(size=codes.shape[1])
-        order = np.lexsort([codes @ direction, *places.T[::-1]])
+        order = np.lexsort([to_host(codes @ like(direction, codes)), *places.T[::-1]])
         self._cells = _observed_conditions(codes, grid)
-        codes, places = codes[order], places[order]
-        choices = choose(self._features.experts, codes, places)
+        codes, places = take(codes, order), places[order]
+        choices = choose(self._features.experts(codes), codes, places)
         self._ensemble = Ensemble.fit(choices, codes, places)
         rows = {c.expert.name: {**c.strengths._asdict(), "weight": c.weight} for c in choices}
         self.strengths_ = pd.DataFrame.from_dict(rows, orient="index")
 
-        self._members = np.split(codes, np.bincount(places[:, 0]).cumsum()[:-1])
+        self._members = codes, places[:, 0]
         self._enrolled: dict[int, tuple[Array, Array]] = {}
         self._set_gallery(Gallery.of(grid.levels[0], y))
         return self
@@ -127,19 +129,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             How far the best class stands out from the others, in their standard deviations.
             With one class, its own score.
         """
-
-        def familiarity(rows: Array) -> Array:
-            scores = np.sort(self._ensemble.scores(self._features.encode(rows)), axis=1)
-            best, others = scores[:, -1], scores[:, :-1]
-            if not others.size:
-                return best
-            # A few classes say little about the spread, so it starts from a usual one.
-            squares = others.shape[1] * others.var(axis=1) + PRIOR_CLASSES * PRIOR_SPREAD**2
-            return (best - others.mean(axis=1)) / np.sqrt(
-                squares / (others.shape[1] + PRIOR_CLASSES)
-            )
-
-        return self._map(familiarity, X)
+        return super().score_samples(X)
 
     def similarity(self, X: Any, Y: Any) -> Array:
         """Score how likely pairs of samples are to show one person, who need not be known.
@@ -154,13 +144,17 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         ndarray of shape (n_pairs,)
             From -1 to 1: their cosine, once the variation between conditions is whitened away.
         """
-        first, second = check_samples(self, X), check_samples(self, Y)
-        if len(first) != len(second):
+        first, second = check_samples(self, X, "similarity"), check_samples(self, Y, "similarity")
+        if first.shape[0] != second.shape[0]:
             raise ValueError(
-                f"X and Y must pair up, but hold {len(first)} and {len(second)} samples."
+                f"X and Y must pair up, but hold {first.shape[0]} and {second.shape[0]} samples."
             )
-        a, b = (self._ensemble.embed(self._features.encode(rows)) for rows in (first, second))
-        return np.einsum("ij,ij->i", a, b)
+        return self._ensemble.similarity(self._encode(first), self._encode(second))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = True
+        return tags
 
     @staticmethod
     def _describe(stack: Array) -> list[Array]:
@@ -172,65 +166,92 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             return FlatFeatures(X)
         return ImageFeatures(X, shape, self._side, self._describe)
 
+    def _encode(self, X: Array) -> Array:
+        return map_rows(self._features.encode, X, min(X.shape[1], 2048))
+
     @property
     def _values_per_sample(self) -> int:
-        return self._cells.shape[2] + 2 * len(self._cells)
+        n_entries, _, size = self._cells.shape
+        return 4 * size + 6 * n_entries
 
     def _scores(self, X: Array) -> Array:
-        return self._match(self._features.encode(X))
+        return self._favour_newcomers(self._ensemble.scores(self._features.encode(X)))
 
-    def _match(self, codes: Array) -> Array:
-        scores, n_trained = self._ensemble.scores(codes), len(self._members)
-        if scores.shape[1] > n_trained > 1:
-            # Predicted samples explain less of a probe than real ones, so a newcomer would lose
-            # to the luckiest trained impostor. Make up one deviation of the impostors' scores.
-            counts = np.array(
-                [len(self._enrolled[e][0]) for e in range(n_trained, len(self._cells))]
-            )
-            predicted = np.maximum(1 - counts / len(self._grid.conditions), 0)
-            spread = np.sort(scores[:, :n_trained], axis=1)[:, :-1].std(axis=1)
-            scores[:, n_trained:] += np.outer(spread, predicted)
-        return scores
+    def _judge(self, X: Array) -> tuple[Array, Array]:
+        scores = self._ensemble.scores(self._features.encode(X))
+        return self._favour_newcomers(scores), _prominence(scores)
+
+    def _favour_newcomers(self, scores: Array) -> Array:
+        """Add to the newcomers' scores one deviation of the trained impostors'.
+
+        Predicted samples explain less of a probe than real ones, so a newcomer would otherwise
+        lose to the luckiest impostor.
+        """
+        xp, n_trained = namespace(scores), self._grid.shape[0]
+        if not scores.shape[1] > n_trained > 1:
+            return scores
+        counts = np.array([len(self._enrolled[e][1]) for e in range(n_trained, scores.shape[1])])
+        predicted = np.maximum(1 - counts / len(self._grid.conditions), 0)
+        spread = xp.std(xp.sort(scores[:, :n_trained], axis=1)[:, :-1], axis=1, keepdims=True)
+        return scores + spread * like(np.pad(predicted, (n_trained, 0)), scores)
 
     def _estimate(self, X: Array) -> Array:
-        codes = self._features.encode(X)
-        entries = self._match(codes).argmax(axis=1)
+        xp, codes = namespace(X), self._features.encode(X)
+        entries = to_host(xp.argmax(self._favour_newcomers(self._ensemble.scores(codes)), axis=1))
         nearest = np.empty_like(entries)
-        for entry in np.unique(entries):
-            cells, own = self._cells[entry], entries == entry
-            nearest[own] = np.argmin(squared_norms(cells) - 2 * codes[own] @ cells.T, axis=1)
+        for entry in np.unique(entries).tolist():
+            own = np.flatnonzero(entries == entry)
+            distances = squared_distances(take(codes, own), self._cells[entry, ...])
+            nearest[own] = to_host(xp.argmin(distances, axis=1))
         return np.column_stack([entries, self._grid.conditions[nearest]])
 
     def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
         """Keep one entry a label: the trained ones first, then the new ones as they came."""
-        samples, n_trained = self._features.encode(X), len(self._members)
-        owners, new_owners = gallery.owners[: -len(X)].tolist(), gallery.owners[-len(X) :]
+        xp, samples, n_trained = namespace(X), self._encode(X), self._grid.shape[0]
+        owners, new_owners = gallery.owners[: -len(codes)].tolist(), gallery.owners[-len(codes) :]
         owners += np.setdiff1d(new_owners, owners).tolist()
-        entries = np.array([owners.index(owner) for owner in np.unique(new_owners)])
+        entries = [owners.index(owner) for owner in np.unique(new_owners)]
         enrolled, members = dict(self._enrolled), []
-        cells = np.pad(self._cells, ((0, len(owners) - len(self._cells)), (0, 0), (0, 0)))
+        room = zeros((len(owners) - self._cells.shape[0], *self._cells.shape[1:]), samples)
+        cells, trained = xp.concat([self._cells, room]), self._cells[:n_trained, ...]
+        means = xp.mean(trained, axis=0)
         for entry in entries:
-            rows = new_owners == owners[entry]
-            old_samples, old_codes = enrolled.get(entry, (samples[:0], codes[:0]))
-            own, known = enrolled[entry] = (
-                np.r_[old_samples, samples[rows]],
+            rows = np.flatnonzero(new_owners == owners[entry])
+            old_samples, old_codes = enrolled.get(entry, (samples[:0, :], codes[:0]))
+            own, known = (
+                xp.concat([old_samples, take(samples, rows)]),
                 np.r_[old_codes, codes[rows]],
             )
+            enrolled[entry] = own, known
             if entry < n_trained:
-                others = self._members[entry]
+                others = take(self._members[0], np.flatnonzero(self._members[1] == entry))
             elif len(self._grid.conditions) > 1:
                 allowed = self._grid.allowed_conditions(known)
-                others = cells[entry] = predict_cells(cells[:n_trained], own, allowed)
+                others = cells[entry, ...] = predict_cells(trained, means, own, allowed)
             else:
-                others = borrow_variation(self._members, own)
-            members.append(np.r_[others, own])
-        self._ensemble = self._ensemble.with_classes(entries, members)
+                others = borrow_variation(*self._members, own)
+            members.append(xp.concat([others, own]))
+        self._ensemble = self._ensemble.with_classes(np.array(entries), members)
         self._enrolled, self._cells = enrolled, cells
         self._set_gallery(replace(gallery, owners=np.array(owners)))
+
+
+def _prominence(scores: Array) -> Array:
+    """How far the best class stands out from the others, in their standard deviations."""
+    xp, n_others = namespace(scores), scores.shape[1] - 1
+    scores = xp.sort(scores, axis=1)
+    best, others = scores[:, -1], scores[:, :-1]
+    if not n_others:
+        return best
+    # A few classes say little about the spread, so it starts from a usual one.
+    squares = n_others * xp.var(others, axis=1) + PRIOR_CLASSES * PRIOR_SPREAD**2
+    return (best - xp.mean(others, axis=1)) / xp.sqrt(squares / (n_others + PRIOR_CLASSES))
 
 
 def _observed_conditions(codes: Array, grid: Grid) -> Array:
     """Every target's code, filled in where missing, under each condition that occurs."""
     cells, mean = CellMap(codes, grid.cells, grid.shape)(codes)
-    conditions = np.ravel_multi_index((0, *grid.conditions.T), grid.shape)
-    return cells.reshape(grid.shape[0], -1, codes.shape[1])[:, np.atleast_1d(conditions)] + mean
+    cells += mean
+    conditions = np.atleast_1d(np.ravel_multi_index((0, *grid.conditions.T), grid.shape))
+    cells = namespace(cells).reshape(cells, (grid.shape[0], -1, codes.shape[1]))
+    return take(cells, conditions, axis=1)

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from skmultilinear._backend import map_blocks, namespace, to_host
 from skmultilinear._typing import Array
-from skmultilinear.algebra._blocks import batches, map_blocks
-from skmultilinear.algebra._numerics import unit
+from skmultilinear.algebra._numerics import dots, unit
 from skmultilinear.recognition._features import Expert, Part
 from skmultilinear.recognition._model import PartModel, Strengths
 from skmultilinear.recognition._noise import Noise, neighbour_pairs
@@ -26,9 +28,7 @@ class Choice(NamedTuple):
 class _Member(NamedTuple):
     part: Part
     model: PartModel
-    strengths: Strengths
     weight: float
-    center: Array
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,19 @@ class Ensemble:
         def fit_part(task: tuple[Part, Choice]) -> _Member:
             part, (expert, strengths, weight) = task
             samples = part(codes, True)
-            model = _model(expert, samples, owners, Noise(samples[:, 0], owners, pairs), strengths)
-            center = np.concatenate(model.classes.samples).mean(axis=0)
-            return _Member(part, model, strengths, weight / len(expert.parts), center)
+            noise = Noise(samples[:, 0, :], owners, pairs)
+            model = _model(expert, samples, owners, noise, [strengths])
+            return _Member(part, model, weight / len(expert.parts))
 
         tasks = [
             (part, choice) for choice in choices if choice.weight for part in choice.expert.parts
         ]
-        return cls(list(map_blocks(fit_part, tasks)))
+        return cls(list(map_blocks(fit_part, tasks, on=codes)))
 
     def with_classes(self, entries: Array, samples: Sequence[Array]) -> "Ensemble":
         """A copy in which these entries are learnt anew, each from an array of codes."""
-        codes = np.concatenate(samples)
-        owners = np.repeat(np.arange(len(samples)), [len(own) for own in samples])
+        codes = namespace(samples[0]).concat(samples)
+        owners = np.repeat(np.arange(len(samples)), [own.shape[0] for own in samples])
         return Ensemble(
             [
                 m._replace(model=m.model.with_classes(entries, m.part(codes, True), owners))
@@ -67,26 +67,19 @@ class Ensemble:
 
     def scores(self, codes: Array) -> Array:
         """The fused scores, of shape (n, n_classes)."""
-        first = self.members[0]
-        values = first.model.classes.variances.size
-        if first.strengths.locality:
-            values += 3 * sum(map(len, first.model.classes.samples))
+        own = (m.weight * m.model.scores(m.part(codes, False)[:, 0, :]) for m in self.members)
+        return reduce(add, own)[0, ...]
 
-        def block(rows: slice) -> Array:
-            own = (
-                m.weight * m.model.scores(m.part(codes[rows], False)[:, 0], [m.strengths])[0]
-                for m in self.members
+    def similarity(self, a: Array, b: Array) -> Array:
+        """For pairs of codes, the parts' mean cosine, once whitened and centred."""
+
+        def cosines(member: _Member) -> Array:
+            part, model, _ = member
+            return dots(
+                *(unit(model.embed(part(c, False)[:, 0, :]) - model.center) for c in (a, b))
             )
-            return np.asarray(sum(own))
 
-        return np.concatenate(
-            list(map_blocks(block, batches(len(codes), 8 * values, budget=2**23)))
-        )
-
-    def embed(self, codes: Array) -> Array:
-        """Vectors whose inner product is the parts' mean cosine, once whitened and centred."""
-        vectors = [unit(m.model.embed(m.part(codes, False)[:, 0]) - m.center) for m in self.members]
-        return np.hstack(vectors) / len(vectors) ** 0.5
+        return reduce(add, map(cosines, self.members)) / len(self.members)
 
 
 def candidate_scores(expert: Expert, codes: Array, places: Array, probes: Array) -> Array:
@@ -94,20 +87,17 @@ def candidate_scores(expert: Expert, codes: Array, places: Array, probes: Array)
     owners, pairs = places[:, 0], neighbour_pairs(places)
 
     def score_part(part: Part) -> Array:
-        samples, held_out, scores = part(codes, True), part(probes, False)[:, 0], []
-        noise = Noise(samples[:, 0], owners, pairs)
-        for _, group in groupby(expert.candidates, key=lambda s: (s.scale_free, s.shrinkage)):
-            settings = list(group)
-            scores.append(
-                _model(expert, samples, owners, noise, settings[0]).scores(held_out, settings)
-            )
-        return np.concatenate(scores) / len(expert.parts)
+        samples, held_out = part(codes, True), part(probes, False)[:, 0, :]
+        noise = Noise(samples[:, 0, :], owners, pairs)
+        groups = groupby(expert.candidates, key=lambda s: (s.scale_free, s.shrinkage))
+        models = (_model(expert, samples, owners, noise, list(group)) for _, group in groups)
+        return np.concatenate([to_host(model.scores(held_out)) for model in models])
 
-    return np.asarray(sum(map_blocks(score_part, expert.parts)))
+    return reduce(add, map_blocks(score_part, expert.parts, on=codes)) / len(expert.parts)
 
 
 def _model(
-    expert: Expert, samples: Array, owners: Array, noise: Noise, strengths: Strengths
+    expert: Expert, samples: Array, owners: Array, noise: Noise, settings: Sequence[Strengths]
 ) -> PartModel:
-    origin = expert.origin if strengths.scale_free else None
-    return PartModel(samples, owners, noise.whitener(strengths.shrinkage), origin)
+    origin = expert.origin if settings[0].scale_free else None
+    return PartModel(samples, owners, noise.whitener(settings[0].shrinkage), origin, settings)

@@ -8,13 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skmultilinear._backend import cast, like, map_rows, namespace, subtract, working_dtype, zeros
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_finite, squared_norms, unit, working_dtype
-from skmultilinear.algebra._span import Span, principal_axes
-from skmultilinear.preprocessing._filters import map_images, sampling_matrix, separable, shrink
+from skmultilinear.algebra._numerics import check_finite, squared_norms, unit
+from skmultilinear.algebra._principal import approximate_axes, principal_axes, sample_mean
+from skmultilinear.preprocessing._filters import (
+    IMAGE_BLOCKS,
+    as_stack,
+    sampling_matrix,
+    separable,
+    shrink,
+)
 from skmultilinear.recognition._model import Strengths
 
 MAX_FEATURES = 500
+MAX_EXACT = 3000  # the smaller side of X, past which its exact PCA costs more than iterating
 MIN_PART_SIZE = 128
 THUMBNAIL_SIDE = 20
 PARTS_A_SIDE = 3
@@ -41,27 +49,28 @@ class FlatFeatures:
     """Features without geometry, reduced to principal components if they are many."""
 
     def __init__(self, X: Array) -> None:
-        X, dtype = np.asarray(X), working_dtype(X.dtype)
-        with np.errstate(invalid="ignore", over="ignore"):
-            self.mean = check_finite(X.mean(axis=0, dtype=np.float64).astype(dtype))
-        centered = np.asarray(X - self.mean, dtype)
-        self.span, origin = None, -self.mean
+        self.span = None
         if X.shape[1] > MAX_FEATURES:
-            axes = principal_axes(centered, MAX_FEATURES)
-            self.span, origin = Span(axes, self.mean), -axes @ self.mean
-        # Seen from a far origin all samples point one way, and their differences drown.
-        near = squared_norms(origin) < 1e3 * squared_norms(centered).mean()
-        candidates = _candidates(
-            (False, True)[: 1 + near], (1, 0.01, 0.15, 6), (0.3, 0.05, 2, np.inf), (0, 0.5)
-        )
-        candidates += _candidates((False,), (1, 0.01, 0.15, 6), (np.inf,), (1,))
-        self.experts = [Expert("whole", [partial(_whole, 0)], candidates, origin)]
+            find = principal_axes if min(X.shape) <= MAX_EXACT else approximate_axes
+            self.span = find(X, MAX_FEATURES)
+        self.mean = sample_mean(X) if self.span is None else self.span.mean
 
     def encode(self, X: Array) -> Array:
         """Codes about the training mean."""
         if self.span is not None:
             return self.span.inner(X)
-        return check_finite(np.asarray(X - self.mean, self.mean.dtype))
+        return check_finite(like(subtract(X, self.mean), self.mean))
+
+    def experts(self, codes: Array) -> list[Expert]:
+        """The one way of matching these training codes."""
+        origin = self.encode(0 * self.mean[None, :])[0, :]
+        # Seen from a far origin all samples point one way, and their differences drown.
+        near = bool(squared_norms(origin) < 1e3 * namespace(codes).mean(squared_norms(codes)))
+        candidates = _candidates(
+            (False, True)[: 1 + near], (1, 0.01, 0.15, 6), (0.3, 0.05, 2, np.inf), (0, 0.5)
+        )
+        candidates += _candidates((False,), (1, 0.01, 0.15, 6), (np.inf,), (1,))
+        return [Expert("whole", [partial(_whole, 0)], candidates, origin)]
 
 
 class ImageFeatures:
@@ -74,33 +83,33 @@ class ImageFeatures:
         self, X: Array, shape: Sequence[int], side: float, describe: Callable[[Array], list[Array]]
     ) -> None:
         self.shape, self.side, self.describe = shape, side, describe
-        self.dtype, (height, width, channels) = working_dtype(X.dtype), shape
+        self.dtype = working_dtype(X)
+
+    def encode(self, X: Array) -> Array:
+        """The maps and the thumbnail, each of length one, side by side."""
+        return map_rows(self._encode, X, X.shape[1], **IMAGE_BLOCKS)
+
+    def experts(self, codes: Array) -> list[Expert]:
+        """The two ways of matching codes."""
+        height, width, channels = self.shape
         parts: list[Part] = []
-        start = 0
-        for example in describe(shrink(np.zeros((1, channels, height, width)), side)):
+        start, origin = 0, zeros((), codes)
+        for example in self.describe(shrink(np.zeros((1, channels, height, width)), self.side)):
             share = np.clip((MIN_PART_SIZE / example.size) ** 0.5, 0.5, 1)
             for rows, columns in product(*(_windows(size, share) for size in example.shape[2:])):
                 parts.append(partial(_cut, start, example.shape[1:], rows, columns))
             start += example.size
-        origin = np.zeros((), self.dtype)
-        self.experts = [
+        whole = _candidates((True, False), (1, 0.15), (2, 0.3, np.inf))
+        return [
             Expert("parts", parts, _candidates((True,), (3, 0.7), (1, 0.3)), origin),
-            Expert(
-                "whole",
-                [partial(_whole, start)],
-                _candidates((True, False), (1, 0.15), (2, 0.3, np.inf)),
-                origin,
-            ),
+            Expert("whole", [partial(_whole, start)], whole, origin),
         ]
 
-    def encode(self, X: Array) -> Array:
-        """The maps and the thumbnail, each of length one, side by side."""
-
-        def codes(stack: Array) -> Array:
-            maps = [*self.describe(stack), shrink(stack, THUMBNAIL_SIDE / stack.shape[1] ** 0.5)]
-            return np.hstack([unit(m.reshape(len(stack), -1)) for m in maps], dtype=self.dtype)
-
-        return map_images(codes, X, self.shape, self.side)
+    def _encode(self, X: Array) -> Array:
+        xp, stack = namespace(X), as_stack(X, self.shape, self.side)
+        maps = [*self.describe(stack), shrink(stack, THUMBNAIL_SIDE / stack.shape[1] ** 0.5)]
+        codes = [unit(xp.reshape(m, (X.shape[0], -1))) for m in maps]
+        return cast(xp.concat(codes, axis=1), self.dtype)
 
 
 Features = FlatFeatures | ImageFeatures
@@ -118,19 +127,20 @@ def _candidates(
 
 
 def _whole(start: int, codes: Array, shifted: bool) -> Array:
-    return codes[:, None, start:]
+    return codes[:, start:][:, None, :]
 
 
 def _windows(size: int, share: float) -> list[slice]:
     length = ceil(share * size)
-    starts = np.unique(np.linspace(0, size - length, PARTS_A_SIDE).round().astype(int))
+    starts = np.unique(np.linspace(0, size - length, PARTS_A_SIDE).round().astype(int)).tolist()
     return [slice(start, start + length) for start in starts]
 
 
 def _cut(
     start: int, shape: tuple[int, ...], rows: slice, columns: slice, codes: Array, shifted: bool
 ) -> Array:
-    maps = codes[:, start : start + prod(shape)].reshape(len(codes), *shape)
+    xp = namespace(codes)
+    maps = xp.reshape(codes[:, start : start + prod(shape)], (-1, *shape))
     copies = [maps[:, :, rows, columns]]
     step = SHIFT * prod(shape[1:]) ** 0.5
     for shift in SHIFTS[1:] if shifted else ():
@@ -139,6 +149,6 @@ def _cut(
             for size, window, offset in zip(shape[1:], (rows, columns), shift, strict=True)
         )
         copies.append(separable(maps, *matrices))
-    part = np.stack(copies, axis=1).reshape(len(codes), len(copies), -1)
-    part -= part.mean(axis=2, keepdims=True)
-    return part
+    part = xp.stack(copies, axis=1) if shifted else copies[0]
+    part = xp.reshape(part, (codes.shape[0], len(copies), -1))
+    return part - xp.sum(part, axis=2, keepdims=True) / part.shape[2]

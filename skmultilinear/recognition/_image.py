@@ -2,6 +2,8 @@
 
 import warnings
 
+from sklearn.utils import Tags
+
 from skmultilinear._typing import Array
 from skmultilinear.preprocessing import GradientHistograms, LocalContrast
 from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast, shrink
@@ -40,6 +42,11 @@ class ImageRecognizer(MultilinearClassifier):
     """
 
     _side = 2 * MAP_SIDE
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = False  # the descriptors are written for NumPy
+        return tags
 
     @staticmethod
     def _describe(stack: Array) -> list[Array]:

@@ -6,9 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skmultilinear._backend import (
+    at_least,
+    batches,
+    contiguous,
+    like,
+    map_rows,
+    namespace,
+    take,
+    zeros,
+)
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, squared_norms, unit
-from skmultilinear.algebra._products import group_means
+from skmultilinear.algebra._groups import Groups
+from skmultilinear.algebra._numerics import divide, squared_distances, squared_norms, unit
 
 MAX_RANK = 36
 
@@ -23,36 +33,47 @@ class Strengths(NamedTuple):
 
 
 class Classes(NamedTuple):
-    """For each class: its mean, its leading axes, their variances, and its samples."""
+    """For each class: its mean, its leading axes, and their variances."""
 
     means: Array
     axes: Array
     variances: Array
-    samples: list[Array]
 
 
 class PartModel:
     """Whitened class subspaces. Samples have shape (n, copies, d); copy 0 is the unshifted one.
 
     Given an `origin`, the model is scale-free: samples are directions from it, and subspaces pass
-    through it. Otherwise subspaces pass through the class means.
+    through it. Otherwise subspaces pass through the class means. It scores under several
+    `settings` at once, which differ only in their ridge and their locality.
     """
 
     def __init__(
-        self, samples: Array, owners: Array, whitener: Array, origin: Array | None
+        self,
+        samples: Array,
+        owners: Array,
+        whitener: Array,
+        origin: Array | None,
+        settings: Sequence[Strengths],
     ) -> None:
-        self.whitener, self.origin = whitener, origin
-        self.size = size = samples.shape[2]
-        self.mean_count = len(owners) / (owners.max() + 1)
-        self.floor, self.ridge_unit = 1e-3, 1.0
+        xp, size = namespace(samples), samples.shape[2]
+        self.whitener, self.origin, self.size = whitener, origin, size
+        self.mean_count = len(owners) / (int(owners.max()) + 1)
+        self.floor, ridge_unit = 1e-3, 1.0
         if origin is None:
-            white = samples[:, 0] @ whitener
-            total = squared_norms(white).mean()
-            within = squared_norms(white - group_means(white, owners)[owners]).mean()
-            self.whitener = divide(whitener, np.sqrt(max(within, 1e-3 * total)))
-            self.floor, self.ridge_unit = 1 / size, max(1, self.mean_count / size)
-        self.rank = min(MAX_RANK, size, np.bincount(owners).max() * samples.shape[1])
-        self.classes = self._learn(samples, owners)
+            white = samples[:, 0, :] @ whitener
+            total = float(xp.mean(squared_norms(white)))
+            within = float(
+                xp.mean(squared_norms(white - take(Groups(owners).means(white), owners)))
+            )
+            self.whitener = divide(whitener, max(within, 1e-3 * total) ** 0.5)
+            self.floor, ridge_unit = 1 / size, max(1, self.mean_count / size)
+        self.ridges = np.array([s.ridge * ridge_unit for s in settings])
+        self.localities = np.array([s.locality for s in settings])
+        self.rank = self._rank_for(samples, owners)
+        classes, white = self._learn(samples, owners)
+        self.center = xp.mean(white, axis=0)
+        self._set(classes, white, owners)
 
     def embed(self, samples: Array) -> Array:
         """Whiten samples of shape (n, d)."""
@@ -62,75 +83,110 @@ class PartModel:
 
     def with_classes(self, entries: Array, samples: Array, owners: Array) -> "PartModel":
         """A copy in which class i of these samples replaces, or is appended as, ``entries[i]``."""
-        model, n_old = copy(self), len(self.classes.means)
-        model.rank = min(
-            MAX_RANK, self.size, max(self.rank, np.bincount(owners).max() * samples.shape[1])
-        )
-        new, extra = model._learn(samples, owners), (0, model.rank - self.rank)
+        xp, model, n_old = namespace(samples), copy(self), self.classes.means.shape[0]
+        model.rank = max(self.rank, self._rank_for(samples, owners))
+        new, white = model._learn(samples, owners)
+        means, axes, variances = self.classes
+        old = means, _padded(axes, model.rank), _padded(variances, model.rank)
         index = np.arange(max(n_old, entries.max() + 1))
         index[entries] = n_old + np.arange(len(entries))
-        means, axes, variances, members = self.classes
-        model.classes = Classes(
-            np.concatenate([means, new.means])[index],
-            np.concatenate([np.pad(axes, ((0, 0), extra, (0, 0))), new.axes])[index],
-            np.concatenate([np.pad(variances, ((0, 0), extra)), new.variances])[index],
-            [(members + new.samples)[i] for i in index],
-        )
+        classes = Classes(*(take(xp.concat(pair), index) for pair in zip(old, new, strict=True)))
+        owners = entries[owners]
+        if self.localities.any():
+            kept = np.flatnonzero(~np.isin(self.owners, entries))
+            white = xp.concat([take(self.members, kept), white])
+            owners = np.concatenate([self.owners[kept], owners])
+        model._set(classes, white, owners)
         return model
 
-    def scores(self, samples: Array, settings: Sequence[Strengths]) -> Array:
+    def scores(self, samples: Array) -> Array:
         """Log-likelihoods up to scale, of shape (n_settings, n, n_classes), for (n, d) samples."""
-        white, (means, axes, variances, _) = self.embed(samples), self.classes
-        distances = np.tile(squared_norms(white), (len(means), 1))
-        along = (axes.reshape(-1, self.size) @ white.T).reshape(*variances.shape, -1)
+        xp, white = namespace(samples), self.embed(samples)
         if self.origin is None:
-            distances += squared_norms(means)[:, None] - 2 * means @ white.T
-            along -= axes @ means[:, :, None]
-        ratios = variances[:, None] / np.array(
-            [[s.ridge * self.ridge_unit] for s in settings], white.dtype
-        )
-        explained = (ratios / (1 + ratios)) @ np.square(along, out=along)
-        scores = -np.log(np.maximum(distances[:, None] - explained, 0) + self.floor)
+            distances = squared_distances(self.classes.means, white)[:, None, :]
+        else:
+            distances = squared_norms(white)
+        scores = -xp.log(at_least(distances - self._explained(white), 0) + self.floor)
         if self.origin is None:
-            scores -= np.log1p(ratios).sum(axis=2, keepdims=True) / self.size
-        scores = scores.transpose(1, 2, 0)
-        localities = np.array([s.locality for s in settings], white.dtype)[:, None, None]
-        return (
-            scores + localities * (self._nearness(white) - scores) if localities.any() else scores
-        )
+            scores -= self.volumes
+        scores = xp.permute_dims(scores, (1, 2, 0))
+        if not self.localities.any():
+            return scores
+        nearness = map_rows(self._nearness, white, 3 * len(self.owners), at_least=64)
+        return scores + like(self.localities, white)[:, None, None] * (nearness - scores)
+
+    def _explained(self, white: Array) -> Array:
+        """What each class's axes take off the distance, of shape (n_classes, n_settings, n)."""
+        xp, axes, n = namespace(white), self.classes.axes, white.shape[0]
+        if not self.rank:
+            return zeros((*self.gains.shape[:2], n), white)
+        parts = []
+        for classes in batches(axes.shape[0], 8 * self.rank * n, budget=2**21, on=white):
+            along = xp.reshape(axes[classes, ...], (-1, self.size)) @ white.T
+            along = xp.reshape(along, (-1, self.rank, n))
+            if self.origin is None:
+                along -= self.offsets[classes, ...]
+            along *= along
+            parts.append(self.gains[classes, ...] @ along)
+        return xp.concat(parts)
 
     def _nearness(self, white: Array) -> Array:
         """A soft minimum of the distances to each class's own samples, on the same log scale."""
-        members = np.concatenate(self.classes.samples)
-        counts = np.array([len(own) for own in self.classes.samples])
-        distances = squared_norms(members)[:, None] - 2 * members @ white.T + squared_norms(white)
-        distances = np.maximum(distances, 0) + self.floor
-        least = distances.min(axis=0)
-        sums = np.add.reduceat(np.square(np.square(least / distances)), counts.cumsum() - counts)
-        return (np.log(sums / counts[:, None].astype(sums.dtype) + 1e-30) / 4 - np.log(least)).T
+        xp, distances = namespace(white), squared_distances(self.members, white)
+        distances += self.floor
+        least = xp.min(distances, axis=0)
+        means = self.groups.reduce(xp.mean, xp.square(xp.square(least / distances)))
+        return (xp.log(means + 1e-30) / 4 - xp.log(least)).T
 
-    def _learn(self, samples: Array, owners: Array) -> Classes:
-        white = self.embed(samples.reshape(-1, self.size)).reshape(samples.shape)
-        counts, order = np.bincount(owners), np.argsort(owners, kind="stable")
-        starts = counts.cumsum() - counts
-        means = group_means(white[:, 0], owners) * (self.origin is None)
-        axes = np.zeros((len(counts), self.rank, self.size), white.dtype)
-        variances = np.zeros(axes.shape[:2], white.dtype)
-        for count in np.unique(counts):  # classes of one size make one stack
-            same = np.flatnonzero(counts == count)
-            rows = white[order[starts[same, None] + np.arange(count)]].reshape(
-                len(same), -1, self.size
-            )
-            rows -= means[same, None]
-            values, vectors = _leading_axes(rows, self.rank)
-            axes[same, : values.shape[1]] = vectors
-            variances[same, : values.shape[1]] = values * (self.mean_count / count)
-        return Classes(means, axes, variances, np.split(white[order, 0], starts[1:]))
+    def _rank_for(self, samples: Array, owners: Array) -> int:
+        if np.isinf(self.ridges).all():  # the axes would count for nothing
+            return 0
+        return min(MAX_RANK, self.size, int(np.bincount(owners).max()) * samples.shape[1])
+
+    def _set(self, classes: Classes, white: Array, owners: Array) -> None:
+        """Do the work that all probes share. Only a local model keeps its samples."""
+        xp, self.classes = namespace(white), classes
+        ratios = classes.variances[:, None, :] / like(self.ridges, white)[:, None]
+        self.gains = ratios / (1 + ratios)
+        self.volumes = xp.sum(xp.log1p(ratios), axis=2, keepdims=True) / self.size
+        self.offsets = classes.axes @ classes.means[:, :, None]
+        if self.localities.any():
+            self.groups = Groups(owners)
+            self.members, self.owners = self.groups.sort(white), self.groups.sort(owners)
+
+    def _learn(self, samples: Array, owners: Array) -> tuple[Classes, Array]:
+        """The classes, and the whitened unshifted samples."""
+        xp, groups = namespace(samples), Groups(owners)
+        white = xp.reshape(self.embed(xp.reshape(samples, (-1, self.size))), samples.shape)
+        learnt = map(self._learn_stack, groups.stacks(groups.sort(white)))
+        return Classes(*map(groups.join, zip(*learnt, strict=True))), white[:, 0, :]
+
+    def _learn_stack(self, stack: Array) -> Classes:
+        """Classes of one size, from samples of shape (n_classes, count, copies, d)."""
+        xp, (n_classes, count, *_) = namespace(stack), stack.shape
+        rows, means = (
+            xp.reshape(stack, (n_classes, -1, self.size)),
+            zeros((n_classes, self.size), stack),
+        )
+        if self.origin is None:
+            means = xp.mean(stack[:, :, 0, :], axis=1)
+            rows = rows - means[:, None, :]
+        variances, axes = _leading_axes(rows, self.rank)
+        variances = variances * (self.mean_count / count)
+        return Classes(means, _padded(axes, self.rank), _padded(variances, self.rank))
 
 
 def _leading_axes(rows: Array, rank: int) -> tuple[Array, Array]:
     """For a stack of matrices, the squares of the leading singular values, and their axes."""
-    wide = rows.shape[1] < rows.shape[2]
-    values, vectors = np.linalg.eigh(rows @ rows.mT if wide else rows.mT @ rows)
-    values, vectors = values[:, -rank:].clip(0), np.ascontiguousarray(vectors.mT[:, -rank:])
-    return values, unit(vectors @ rows) if wide else vectors
+    if not rank:
+        return rows[:, :0, 0], rows[:, :0, :]
+    wide, rank = rows.shape[1] < rows.shape[2], min(rank, *rows.shape[1:])
+    values, vectors = namespace(rows).linalg.eigh(rows @ rows.mT if wide else rows.mT @ rows)
+    vectors = contiguous(vectors.mT[:, -rank:, :])
+    return at_least(values[:, -rank:], 0), unit(vectors @ rows) if wide else vectors
+
+
+def _padded(stack: Array, size: int) -> Array:
+    """With zeros added along axis 1."""
+    extra = zeros((stack.shape[0], size - stack.shape[1], *stack.shape[2:]), stack)
+    return namespace(stack).concat([stack, extra], axis=1)

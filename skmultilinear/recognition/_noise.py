@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from skmultilinear._backend import at_least, cast, namespace, take, to_host, widen, working_dtype
 from skmultilinear._labels import Grid, is_ordered
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide
+from skmultilinear.algebra._groups import Groups
+from skmultilinear.algebra._numerics import divide, squared_norms
 from skmultilinear.algebra._paths import shortest_path
-from skmultilinear.algebra._products import group_means
 
 MAX_ORDERED = 150
 
@@ -16,7 +17,7 @@ def level_places(codes: Array, grid: Grid) -> Array:
     places = grid.codes.copy()
     for mode, levels in enumerate(grid.levels):
         if mode and not is_ordered(levels) and len(levels) <= MAX_ORDERED:
-            path = shortest_path(group_means(codes, places[:, mode]), closed=False)
+            path = shortest_path(to_host(Groups(places[:, mode]).means(codes)), closed=False)
             places[:, mode] = np.argsort(path)[places[:, mode]]
     return places
 
@@ -37,16 +38,19 @@ class Noise:
     """The covariance of the pairs' differences or, with no pairs, within the classes."""
 
     def __init__(self, samples: Array, owners: Array, pairs: Array) -> None:
+        xp, self.dtype = namespace(samples), working_dtype(samples)
         if pairs.size:
-            noise = samples[pairs[0]] - samples[pairs[1]]
+            noise = take(samples, pairs[0])
+            noise -= take(samples, pairs[1])
         else:
-            noise = samples - group_means(samples, owners)[owners]
-        covariance = (noise.T @ noise).astype(np.float64)
+            noise = samples - take(Groups(owners).means(samples), owners)
+        covariance = widen(noise.T @ noise)
         # Duplicates leave only rounding error, which must not be mistaken for noise.
-        real = np.trace(covariance) > np.finfo(samples.dtype).eps * np.sum(samples**2)
-        variances, self.axes = np.linalg.eigh(covariance * real)
-        self.variances, self.dtype = divide(variances.clip(0), variances.mean()), samples.dtype
+        rounding = float(np.finfo(self.dtype).eps) * float(xp.sum(squared_norms(samples)))
+        real = float(xp.linalg.trace(covariance)) > rounding
+        variances, self.axes = xp.linalg.eigh(covariance * float(real))
+        self.variances = divide(at_least(variances, 0), xp.mean(variances))
 
     def whitener(self, shrinkage: float) -> Array:
         """The matrix that whitens rows, with `shrinkage` mean variances added to each."""
-        return (self.axes / np.sqrt(self.variances + shrinkage)).astype(self.dtype)
+        return cast(self.axes / (self.variances + shrinkage) ** 0.5, self.dtype)

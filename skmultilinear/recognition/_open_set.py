@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 
 from skmultilinear._base import FactorEstimator
-from skmultilinear._composite import apply, enroll, predict_factors, reach
+from skmultilinear._composite import apply, enroll, predict_factors, reach, steps
 from skmultilinear._labels import TARGET, read_factors, read_target
+from skmultilinear._recognizer import Recognizer
 from skmultilinear._routing import fit_with, take
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_number, check_samples
@@ -152,8 +153,12 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples,)
             The labels.
         """
-        accepted = self.score_samples(X) > self.threshold_
-        return self._answer(self.estimator_.predict(X), accepted)
+        X, chain = self._checked(X, "predict"), steps(self.estimator_)
+        if isinstance(chain[-1], Recognizer):
+            labels, familiarity = chain[-1]._predict_and_score(apply(chain[:-1], X))
+        else:
+            labels, familiarity = self.estimator_.predict(X), _familiarity(self.estimator_, X)
+        return self._answer(labels, familiarity > self.threshold_)
 
     def predict_factors(self, X: Any) -> pd.DataFrame:
         """Estimate every factor, with ``unknown_label_`` as the target of strangers.
@@ -168,7 +173,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         DataFrame of shape (n_samples, n_factors)
             The target, then the other factors.
         """
-        accepted = self.score_samples(X) > self.threshold_
+        X = self._checked(X, "predict_factors")
+        accepted = _familiarity(self.estimator_, X) > self.threshold_
         table = predict_factors(self.estimator_, X)
         target, label = table[TARGET], self.unknown_label_
         if isinstance(target.dtype, pd.CategoricalDtype) and label not in target.cat.categories:
@@ -192,8 +198,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples,)
             The recogniser's scores, to compare with ``threshold_``.
         """
-        check_samples(self, X)
-        return _familiarity(self.estimator_, X)
+        return _familiarity(self.estimator_, self._checked(X, "score_samples"))
 
     @atomic
     def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
@@ -213,10 +218,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         self : object
             The estimator.
         """
-        check_samples(self, X)
+        X = self._checked(X, "enroll")
         self.estimator_ = enroll(deepcopy(self.estimator_), X, y, factors)
         self._calibrate()
         return self
+
+    def _checked(self, X: Any, method: str) -> Any:
+        """The samples in the form that the recogniser was fitted on."""
+        rows = check_samples(self, X, method)
+        return X if isinstance(X, pd.DataFrame) else self._as_samples(rows)
 
     def _set_classes(self, classes: Array) -> None:
         label = self.unknown_label

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from skmultilinear._backend import take
 from skmultilinear._typing import Array
 from skmultilinear.algebra._calibration import fit_temperature
 from skmultilinear.recognition._ensemble import Choice, candidate_scores
@@ -20,9 +21,9 @@ SHARES, SHARE_COST = (0, 0.25, 0.5, 0.75), 0.05
 def choose(experts: Sequence[Expert], codes: Array, places: Array) -> list[Choice]:
     """The strengths and the weights with the least log loss on held-out conditions."""
     rows = _subsample(places[:, 0])
-    codes, places = codes[rows], places[rows]
+    codes, places = take(codes, rows), places[rows]
     places[:, 0] = np.unique(places[:, 0], return_inverse=True)[1]
-    cheap = len(experts) == 1 and codes.size < 2e5
+    cheap = len(experts) == 1 and len(rows) * codes.shape[1] < 2e5
     splits = list(_splits(places, [1, 3, 2, 0, 4] if cheap else [1, 3]))
     if not splits or not places[:, 0].any():
         return [Choice(experts[0], experts[0].candidates[0], DEFAULT_WEIGHT)]
@@ -30,7 +31,9 @@ def choose(experts: Sequence[Expert], codes: Array, places: Array) -> list[Choic
 
     choices, calibrated = [], []
     for expert in experts:
-        folds = [candidate_scores(expert, codes[a], places[a], codes[b]) for a, b in splits]
+        folds = [
+            candidate_scores(expert, take(codes, a), places[a], take(codes, b)) for a, b in splits
+        ]
         scores = np.concatenate(folds, axis=1)
         best, weight = _least_loss(scores, truth)
         choices.append(Choice(expert, expert.candidates[best], weight))
@@ -76,4 +79,4 @@ def _splits(places: Array, folds: list[int]) -> Iterator[tuple[Array, Array]]:
             test = column % period == fold % period
             test &= np.isin(owners, owners[~test])  # a class keeps its only samples
             if test.any():
-                yield ~test, test
+                yield np.flatnonzero(~test), np.flatnonzero(test)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._completion import Completion
+from skmultilinear.algebra._completion import Tile
 from skmultilinear.algebra._ridge import ridge_inverse
 
 
@@ -15,8 +15,9 @@ def test_completion_is_the_gaussian_conditional_mean(share):
     cells = rng.normal(size=(20, 3)) * seen[:, None]
     full = np.kron(*covariances)
     expected = full[:, seen] @ np.linalg.solve(full[seen][:, seen], cells[seen])
-    Completion(seen.reshape(5, 4), covariances).fill(cells)
-    assert_allclose(cells, expected, atol=1e-7)
+    assert_allclose(
+        Tile(seen.reshape(5, 4), covariances).predict(cells), expected[~seen], atol=1e-7
+    )
 
 
 def test_holes_are_filled_far_better_than_by_the_mean(faces):

@@ -32,16 +32,18 @@ def test_the_score_is_the_ridge_residual_under_the_noise_covariance():
     x, D = normalised(np.arange(20.0)), normalised(X[y == 2])
     a = np.linalg.solve(D @ precision @ D.T + 0.3 * np.eye(5), D @ precision @ x)
     residual = (x - a @ D) @ precision @ (x - a @ D) + 0.3 * a @ a
-    model = PartModel(X[:, None], y.to_numpy(), whitener, np.zeros(20))
-    score = model.scores(7 * x[None], [Strengths(True, 0.5, 0.3, 0)])[0, 0, 2]
+    model = PartModel(
+        X[:, None], y.to_numpy(), whitener, np.zeros(20), [Strengths(True, 0.5, 0.3, 0)]
+    )
+    score = model.scores(7 * x[None])[0, 0, 2]
     assert_allclose(score, -np.log(residual + model.floor))
 
 
 def test_with_an_infinite_ridge_it_is_lda():
     X, y, _, _ = planted(n_features=10, noise=3)
     y = y.to_numpy()
-    model = PartModel(X[:, None], y, Noise(X, y, np.empty((2, 0))).whitener(0), None)
-    scores = model.scores(X, [Strengths(False, 0, np.inf, 0)])[0]
+    whitener = Noise(X, y, np.empty((2, 0))).whitener(0)
+    scores = PartModel(X[:, None], y, whitener, None, [Strengths(False, 0, np.inf, 0)]).scores(X)[0]
     assert_array_equal(scores.argmax(axis=1), LinearDiscriminantAnalysis().fit(X, y).predict(X))
 
 

@@ -1,0 +1,113 @@
+"""Splitting work into blocks, and running the blocks on threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from threading import Lock
+from typing import TypeVar
+
+from sklearn import get_config, set_config
+from threadpoolctl import ThreadpoolController
+
+from skmultilinear._backend._arrays import on_device
+from skmultilinear._typing import Array
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CACHE_BYTES = 2**23
+_THREADS_IN_USE = Lock()
+_n_threads = ContextVar("n_threads", default=0)
+
+
+def working_memory() -> int:
+    """The bytes that scikit-learn's ``working_memory`` allows for temporary arrays."""
+    return int(get_config()["working_memory"] * 2**20)
+
+
+def batches(
+    n: int, item_bytes: int, *, budget: int = 2**28, at_least: int = 1, on: object = None
+) -> list[slice]:
+    """Slices of ``range(n)`` that each fit both the budget and the working memory.
+
+    A budget suits the processor's caches. For an array `on` a device, larger is always better.
+    """
+    room = working_memory() if on_device(on) else min(budget, working_memory())
+    size = max(at_least, room // max(item_bytes, 1))
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def thread_count() -> int:
+    """The number of threads on which :func:`map_blocks` would run now."""
+    if _n_threads.get() or _THREADS_IN_USE.locked():
+        return _n_threads.get() or 1
+    return min((pool.num_threads for pool in _blas().lib_controllers), default=1)
+
+
+@contextmanager
+def block_threads() -> Iterator[int]:
+    """Take BLAS's threads for :func:`map_blocks`, and yield their number.
+
+    BLAS cannot spread thin matrix products over cores, so each core takes whole blocks instead.
+    Its idle threads spin, so hold this across passes that have only small products in between.
+    """
+    count = thread_count()
+    if _n_threads.get() or count == 1:
+        yield count
+    # BLAS's thread count is global: only one caller at a time may change and restore it.
+    elif _THREADS_IN_USE.acquire(blocking=False):
+        token = _n_threads.set(count)
+        try:
+            with _blas().limit(limits=1):
+                yield count
+        finally:
+            _n_threads.reset(token)
+            _THREADS_IN_USE.release()
+    else:
+        yield 1
+
+
+def map_blocks(
+    function: Callable[[Item], Result], blocks: Sequence[Item], *, on: object = None
+) -> Iterator[Result]:
+    """Yield ``function(block)`` in order, on as many threads as BLAS may use.
+
+    The threads share the working memory. Work on an array `on` a device is parallel already.
+    """
+    if len(blocks) < 2 or on_device(on) or thread_count() == 1:
+        yield from map(function, blocks)
+        return
+    with block_threads() as n_threads:
+        config = get_config()
+        config["working_memory"] /= n_threads
+        with ThreadPoolExecutor(n_threads, initializer=partial(set_config, **config)) as executor:
+            pending: deque[Future[Result]] = deque()
+            for block in blocks:
+                pending.append(executor.submit(function, block))
+                if len(pending) > 2 * n_threads:  # results must not pile up
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+
+def for_blocks(
+    function: Callable[[Item], object], blocks: Sequence[Item], *, on: object = None
+) -> None:
+    """Run :func:`map_blocks` for its effects."""
+    deque(map_blocks(function, blocks, on=on), maxlen=0)
+
+
+def add_up(parts: Iterable[Sequence[Array]]) -> list[Array]:
+    """The sum of each position over lists of arrays."""
+    totals: list[Array] = []
+    for part in parts:
+        totals = [a + b for a, b in zip(totals, part, strict=True)] if totals else list(part)
+    return totals
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
