@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from skmultilinear._backend import map_rows, namespace, on_device, take, to_device, to_host
 from skmultilinear._base import FactorEstimator, index_like
@@ -85,6 +86,28 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         estimates = self._map(self._estimate, X, "predict_factors")
         columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
         return index_like(pd.DataFrame(self._grid.by_name(columns)), X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Compute the share of samples whose target is named correctly.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+        y : array-like of shape (n_samples,)
+            Their true labels, which need not be on the device of X.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight for each probe.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
+        y, guesses, weights = (
+            to_host(a) if on_device(a) else a for a in (y, self.predict(X), sample_weight)
+        )
+        return accuracy_score(y, guesses, sample_weight=weights)
 
     @abstractmethod
     def _scores(self, X: Array) -> Array:

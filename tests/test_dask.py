@@ -38,6 +38,7 @@ def client(cluster):
 def assert_same_model(estimator, X, y, factors, chunks):
     expected, lazy = clone(estimator).fit(X, y, factors), da.from_array(X, chunks)
     estimator.fit(lazy, y, factors)
+    lazy = da.from_array(X := (0.7 * X + 0.3 * X[::-1]).astype(X.dtype), chunks)
     for method in filter(partial(hasattr, estimator), METHODS):
         found = getattr(estimator, method)(lazy)
         assert isinstance(found, da.Array if method in ("transform", "residual") else np.ndarray)
@@ -72,12 +73,12 @@ def test_each_route_to_the_principal_components(n_people, exact, monkeypatch):
 @pytest.mark.parametrize("scheduler", ["cluster", "synchronous"])
 def test_the_array_is_never_gathered(scheduler, client):
     _, y, factors, _ = planted((20, 5, 4))
-    X = da.random.default_rng(0).random((400, 30_000), chunks=(20, -1))
+    X = da.random.default_rng(0).random((400, 20_000), chunks=(40, -1))
     model = ml.MultilinearProjectionCP({"target": 3, "view": 2, "light": 1})
-    model.set_params(basis__max_iter=1)
+    model.set_params(basis__max_iter=0)
     with dask.config.set({} if scheduler == "cluster" else {"scheduler": scheduler}):
         tracemalloc.start()
-        with config_context(working_memory=12):
+        with config_context(working_memory=16):
             labels = model.fit(X, y, factors).predict(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

@@ -30,7 +30,7 @@ from skmultilinear._backend._blocks import (
     map_blocks,
     working_memory,
 )
-from skmultilinear._backend._dask import column_blocks, compute_blocks, is_dask, sum_blocks
+from skmultilinear._backend._dask import column_rounds, compute_blocks, is_dask, sum_blocks
 from skmultilinear._backend._rows import map_rows, sum_rows
 
 __all__ = [
@@ -42,7 +42,7 @@ __all__ = [
     "batches",
     "block_threads",
     "cast",
-    "column_blocks",
+    "column_rounds",
     "compute_blocks",
     "contiguous",
     "for_blocks",

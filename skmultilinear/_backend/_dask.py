@@ -14,41 +14,39 @@ from array_api_compat import is_dask_array as is_dask
 from skmultilinear._backend._blocks import add_up, batches
 from skmultilinear._typing import Array
 
-__all__ = ["column_blocks", "compute_blocks", "is_dask", "lazy_rows", "row_blocks", "sum_blocks"]
+__all__ = ["column_rounds", "compute_blocks", "is_dask", "lazy_rows", "sum_blocks", "whole_rows"]
 
 FAN_IN = 4
 
-# Delayed blocks, in rounds. A round is computed before the next one starts.
-Rounds = list[list[Any]]
+
+def whole_rows(X: Any) -> Any:
+    """The array in blocks of whole rows."""
+    return _regroup(X, whole=1)
 
 
-def row_blocks(X: Any) -> Rounds:
-    """The array as blocks of whole rows."""
-    return [list(_regroup(X, whole=1).to_delayed().flat)]
+def column_rounds(X: Any) -> list[Any]:
+    """The array in blocks of whole columns, cut into rounds that are computed one by one.
 
-
-def column_blocks(X: Any) -> Rounds:
-    """The array as blocks of whole columns, for several passes."""
-    import dask
-
-    # Turning rows into columns needs all rows at once. A cluster has room, or spills to disk.
-    if dask.config.get("scheduler", None) == "dask.distributed":
-        return [list(_regroup(X, whole=0).persist().to_delayed().flat)]
-    rounds = batches(X.shape[1], len(X) * X.dtype.itemsize, budget=2**30)
+    Turning blocks of rows into blocks of columns needs all rows at once. A cluster has room for
+    that, or spills to disk; one process must read the rows again for each round.
+    """
+    if _on_cluster():
+        return [_regroup(X, whole=0).persist()]
     if X.numblocks[0] == 1:
-        rounds = [slice(None)]
-    return [list(_regroup(X[:, columns], whole=0).to_delayed().flat) for columns in rounds]
+        return [_regroup(X, whole=0)]
+    # A round exists twice while it is regrouped.
+    rounds = batches(X.shape[1], 2 * len(X) * X.dtype.itemsize, budget=2**30)
+    return [_regroup(X[:, columns], whole=0) for columns in rounds]
 
 
-def compute_blocks(function: Callable[[Array], Any], rounds: Rounds) -> list[Any]:
+def compute_blocks(function: Callable[[Array], Any], rounds: Sequence[Any]) -> list[Any]:
     """The function's result for each block."""
     import dask
 
-    shared = _share(function)
-    return [result for blocks in rounds for result in dask.compute(*map(shared, blocks))]
+    return [result for X in rounds for result in dask.compute(*_delay(function, X))]
 
 
-def sum_blocks(function: Callable[[Array], Sequence[Array]], rounds: Rounds) -> list[Array]:
+def sum_blocks(function: Callable[[Array], Sequence[Array]], rounds: Sequence[Any]) -> list[Array]:
     """The function's results, added up where the blocks are."""
     import dask
 
@@ -58,34 +56,52 @@ def sum_blocks(function: Callable[[Array], Sequence[Array]], rounds: Rounds) -> 
             parts = [dask.delayed(add_up)(parts[i : i + FAN_IN]) for i in starts]
         return parts[0].compute()
 
-    shared = _share(function)
-    return add_up(total(list(map(shared, blocks))) for blocks in rounds)
+    return add_up(total(_delay(function, X)) for X in rounds)
 
 
 def lazy_rows(function: Callable[[Array], Array], X: Any) -> Any:
     """The Dask array of a function that treats each row on its own."""
     import dask.array
 
-    example, X = function(np.zeros((1, X.shape[1]), X.dtype)), _regroup(X, whole=1)
-    shared, shape = _share(function), example.shape[1:]
-    return dask.array.concatenate(
-        [
-            dask.array.from_delayed(shared(block), (n_rows, *shape), meta=example[:0])
-            for block, n_rows in zip(X.to_delayed().flat, X.chunks[0], strict=True)
-        ]
+    example, X = function(np.zeros((1, X.shape[1]), X.dtype)), whole_rows(X)
+    new_axes = {f"axis {axis}": size for axis, size in enumerate(example.shape[1:])}
+    return dask.array.blockwise(
+        call,
+        ["i", *new_axes],
+        _hold(function),
+        None,
+        X,
+        "ij",
+        new_axes=new_axes,
+        concatenate=True,
+        meta=example[:0],
     )
+
+
+def _on_cluster() -> bool:
+    import dask
+
+    return dask.config.get("scheduler", None) == "dask.distributed"
 
 
 def _regroup(X: Any, whole: int) -> Any:
     """Make one axis a single chunk, in blocks as large as they were and none of them empty."""
     other = tuple(filter(None, X.chunks[1 - whole]))
     size = max(1, prod(X.chunksize) // X.shape[whole])
-    return X.rechunk({whole: -1, 1 - whole: other if X.numblocks[whole] == 1 else size})
+    chunks = {whole: -1, 1 - whole: other if X.numblocks[whole] == 1 else size}
+    return X.rechunk(chunks, method=None if _on_cluster() else "tasks")
 
 
-def _share(function: Callable[[Array], Any]) -> Callable[[Any], Any]:
-    """Delay a function so that what it holds, such as a model, travels once to each worker."""
+def _delay(function: Callable[[Array], Any], X: Any) -> list[Any]:
+    """A task for each block."""
     import dask
 
-    held = dask.delayed((function,), traverse=False)[0]
-    return lambda block: dask.delayed(call)(held, block)
+    held = _hold(function)
+    return [dask.delayed(call)(held, block) for block in X.to_delayed().flat]
+
+
+def _hold(function: Callable[[Array], Any]) -> Any:
+    """The function as a task of its own, so that a model in it travels once to each worker."""
+    import dask
+
+    return dask.delayed((function,), traverse=False)[0]

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from math import ceil
+from threading import Lock
 
 from array_api_compat import device
 
-from skmultilinear._backend._arrays import namespace, on_device
+from skmultilinear._backend._arrays import namespace, on_device, working_dtype
 from skmultilinear._backend._blocks import (
     CACHE_BYTES,
     add_up,
+    for_blocks,
     map_blocks,
     thread_count,
     working_memory,
 )
-from skmultilinear._backend._dask import is_dask, lazy_rows, row_blocks, sum_blocks
+from skmultilinear._backend._dask import is_dask, lazy_rows, sum_blocks, whole_rows
 from skmultilinear._typing import Array
 
 # With fewer rows, a product spends its time on reading the other matrix.
@@ -43,13 +45,21 @@ def map_rows(
     parts = row_slices(X, values, budget, at_least)
     if len(parts) == 1:
         return function(X)
-    results = map_blocks(lambda rows: function(X[rows, ...]), parts, on=X)
-    first = next(results)
-    shape = (X.shape[0], *first.shape[1:])
-    out = namespace(first).empty(shape, dtype=first.dtype, device=device(first))
-    for result, rows in zip(chain([first], results), parts, strict=True):
-        out[rows, ...] = result
-    return out
+    out: list[Array] = []
+    lock = Lock()
+
+    def write(rows: slice) -> None:
+        result = function(X[rows, ...])
+        with lock:  # the first result tells the shape
+            if not out:
+                shape = X.shape[0], *result.shape[1:]
+                out.append(
+                    namespace(result).empty(shape, dtype=result.dtype, device=device(result))
+                )
+        out[0][rows, ...] = result
+
+    for_blocks(write, parts, on=X)
+    return out[0]
 
 
 def sum_rows(
@@ -57,14 +67,14 @@ def sum_rows(
 ) -> list[Array]:
     """Add up the arrays that a function gives for each block of rows."""
     if is_dask(X):
-        return sum_blocks(partial(sum_rows, function, at_least=at_least), row_blocks(X))
+        return sum_blocks(partial(sum_rows, function, at_least=at_least), [whole_rows(X)])
     parts = row_slices(X, X.shape[1], CACHE_BYTES, at_least)
     return add_up(map_blocks(lambda rows: function(X[rows, ...]), parts, on=X))
 
 
 def row_slices(X: Array, values: int, budget: int, at_least: int) -> list[slice]:
     """Blocks of equal size, as many for each thread."""
-    n, row_bytes = X.shape[0], 8 * max(values, 1)
+    n, row_bytes = X.shape[0], working_dtype(X).itemsize * max(values, 1)
     size = n if on_device(X) else max(at_least, budget // row_bytes, 1)
     if n <= min(size, max(1, working_memory() // row_bytes)):
         return [slice(0, n)]

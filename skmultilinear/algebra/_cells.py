@@ -41,8 +41,7 @@ class CellMap:
         with np.errstate(invalid="ignore", over="ignore"):
             # Taking one sample off first is exact for constant features and large offsets.
             origin = as_float(X[self.first, ...])
-            cells = subtract(self.groups.sort(X), origin, None if self.repeats else room)
-            cells = self.groups.reduce(xp.mean, cells)
+            cells = self._average(X, origin, room)
             mean = check_finite(like(self.observed / n_observed, cells) @ cells)
         if self.completion is not None:
             filled = self.completion.predict(cells, mean)
@@ -50,3 +49,18 @@ class CellMap:
             mean += xp.sum(filled - mean, axis=0) / len(self.observed)
         cells -= mean
         return cells, origin + mean
+
+    def holes(self, cells: Array) -> Array:
+        """The rows that were filled."""
+        return take(cells, np.flatnonzero(~self.observed))
+
+    def again(self, X: Array, mean: Array, holes: Array) -> Array:
+        """The same cells as before, faster, from their mean and their :meth:`holes`."""
+        cells = self._average(X, mean, None)
+        if self.completion is not None:
+            cells[to_device(~self.observed, cells)] = holes
+        return cells
+
+    def _average(self, X: Array, origin: Array, room: Array | None) -> Array:
+        rows = subtract(self.groups.sort(X), origin, None if self.repeats else room)
+        return self.groups.reduce(namespace(X).mean, rows)

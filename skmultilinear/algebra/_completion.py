@@ -1,7 +1,7 @@
 """Filling the missing cells of a tensor from the observed ones."""
 
 from collections.abc import Sequence
-from math import ceil, prod
+from math import ceil
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._ridge import inverse_definite
 
 N_ROUNDS = 2
-MAX_UNKNOWNS, MIN_TILE_LEVELS = 400, 4
+MAX_UNKNOWNS, MIN_TARGETS, MAX_TARGETS = 400, 4, 256
 
 
 class Completion:
@@ -25,7 +25,8 @@ class Completion:
 
     def __init__(self, cells: Array, observed: Array) -> None:
         unknowns = min(observed.sum(), (~observed).sum())
-        n_tiles = max(1, min(ceil(unknowns / MAX_UNKNOWNS), len(observed) // MIN_TILE_LEVELS))
+        n_tiles = min(ceil(unknowns / MAX_UNKNOWNS), len(observed) // MIN_TARGETS)
+        n_tiles = max(n_tiles, ceil(len(observed) / MAX_TARGETS))
         # Dealt at random, every tile sees the conditions that the whole grid has.
         hands = np.array_split(np.random.default_rng(0).permutation(len(observed)), n_tiles)
         hands = [np.sort(hand) for hand in hands if not observed[hand].all()]
@@ -64,12 +65,18 @@ class Tile:
             f"Filling {len(self.missing):,} missing cells",
             "Drop the levels that have few samples, or leave out a factor.",
         )
-        self.matrices = list(map(np.linalg.inv, covariances) if self.few_missing else covariances)
+        matrices = list(map(np.linalg.inv, covariances) if self.few_missing else covariances)
         system = np.ones((len(self.side),) * 2)
         for mode, index in enumerate(np.unravel_index(self.side, observed.shape)):
-            system *= self.matrices[mode][index][:, index]
+            system *= matrices[mode][index][:, index]
         system.flat[:: len(system) + 1] *= 1 + 1e-10
         self.inverse = inverse_definite(system)
+        self.others = dict(enumerate(matrices[1:], start=1))
+        # Under each condition, only the missing targets need their row of the first matrix.
+        holes = ~observed.reshape(len(observed), -1)
+        depth = holes.sum(axis=0).max()
+        self.target_rows = matrices[0][np.argsort(~holes, axis=0, kind="stable")[:depth].T]
+        self.places = (np.arange(holes.shape[1]) * depth + holes.cumsum(axis=0) - 1)[holes]
 
     @classmethod
     def learn(cls, cells: Array, observed: Array) -> "Tile":
@@ -96,9 +103,11 @@ class Tile:
     def _multiply(self, cells: Array) -> Array:
         """The missing rows of the Kronecker product times the cells."""
         xp, shape = namespace(cells), self.observed.shape
-        matrices = {mode: like(matrix, cells) for mode, matrix in enumerate(self.matrices)}
-        product = multi_mode_product(xp.reshape(cells, (*shape, -1)), matrices)
-        return take(xp.reshape(product, (prod(shape), -1)), self.missing)
+        others = {mode: like(matrix, cells) for mode, matrix in self.others.items()}
+        product = multi_mode_product(xp.reshape(cells, (*shape, -1)), others)
+        product = xp.permute_dims(xp.reshape(product, (shape[0], -1, cells.shape[1])), (1, 0, 2))
+        product = like(self.target_rows, cells) @ product
+        return take(xp.reshape(product, (-1, cells.shape[1])), self.places)
 
 
 def _mode_covariance(tensor: Array, mode: int) -> Array:

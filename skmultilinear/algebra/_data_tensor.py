@@ -12,7 +12,7 @@ from skmultilinear._backend import (
     CACHE_BYTES,
     add_up,
     batches,
-    column_blocks,
+    column_rounds,
     compute_blocks,
     contiguous,
     for_blocks,
@@ -39,7 +39,8 @@ class DataTensor:
     """The rows of X as a tensor with one mode a factor, and the features last.
 
     Gram matrices add up over blocks of features, so the whole tensor never has to exist. Its
-    blocks are kept between passes only if they take about as much memory as X does.
+    blocks are kept between passes if they take about as much memory as X does; failing that, their
+    filled cells are.
     """
 
     def __init__(self, X: Array, cell_map: CellMap, *, center: bool) -> None:
@@ -53,7 +54,9 @@ class DataTensor:
         self._slices = batches(X.shape[1], column_bytes, budget=CACHE_BYTES, at_least=width, on=X)
         room = min(max(1.15 * _resident_bytes(X), 2 * CACHE_BYTES), working_memory())
         self._keep = n_cells * X.shape[1] * itemsize <= room
+        self._keep_holes = np.sum(~cell_map.observed) * X.shape[1] * itemsize <= room
         self._kept: dict[int, Array] = {}
+        self._recipes: dict[int, tuple[Array, Array]] = {}
         # One allocation for all blocks takes far fewer page faults than one for each.
         self._store = None
         if self._keep and on_host(X) and not cell_map.repeats:
@@ -89,11 +92,13 @@ class DataTensor:
     def _block(self, features: slice) -> Array:
         if features.start in self._kept:
             return self._kept[features.start]
-        n_cells, room = prod(self.shape), None
-        if self._store is not None:
-            room = self._store[features.start * n_cells : features.stop * n_cells]
-            room = room.reshape(n_cells, -1)
-        block, mean = self.cell_map(self.X[:, features], room)
+        if features.start in self._recipes:
+            mean, holes = self._recipes[features.start]
+            block = self.cell_map.again(self.X[:, features], mean, holes)
+        else:
+            block, mean = self.cell_map(self.X[:, features], self._room(features))
+            if self._keep_holes and not self._keep:
+                self._recipes[features.start] = mean, self.cell_map.holes(block)
         if self.center:
             self.mean[features] = mean
         else:
@@ -103,25 +108,31 @@ class DataTensor:
             self._kept[features.start] = block
         return block
 
+    def _room(self, features: slice) -> Array | None:
+        if self._store is None:
+            return None
+        n_cells = prod(self.shape)
+        return self._store[features.start * n_cells : features.stop * n_cells].reshape(n_cells, -1)
+
 
 class DaskTensor:
     """The interface of :class:`DataTensor` for a Dask array: each block of columns is one."""
 
     def __init__(self, X: Any, cell_map: CellMap, *, center: bool) -> None:
         self.X, self.shape, self.dtype = X, cell_map.shape, working_dtype(X)
-        self._blocks = column_blocks(X)
+        self._rounds = column_rounds(X)
         self._local = partial(DataTensor, cell_map=cell_map, center=center)
 
     def grams(self, groups: Sequence[Sequence[int]], matrices: Mapping[int, Array]) -> list[Array]:
         """The Gram matrix of each group of modes, after multiplying modes by `matrices`."""
         local = self._local
-        return sum_blocks(lambda block: local(block).grams(groups, matrices), self._blocks)
+        return sum_blocks(lambda block: local(block).grams(groups, matrices), self._rounds)
 
     def span(self, matrices: Mapping[int, Array]) -> Span:
         """The basis left by multiplying modes by `matrices`."""
         local = self._local
         _basis_shape(self, matrices)
-        spans = compute_blocks(lambda block: local(block).span(matrices), self._blocks)
+        spans = compute_blocks(lambda block: local(block).span(matrices), self._rounds)
         return Span(np.hstack([s.vectors for s in spans]), np.hstack([s.mean for s in spans]))
 
 

@@ -4,12 +4,16 @@ from math import inf
 from numbers import Integral
 
 import numpy as np
+from scipy import linalg
 
-from skmultilinear._backend import at_least, cast, namespace, widen, working_dtype
+from skmultilinear._backend import at_least, cast, namespace, on_host, widen, working_dtype
 from skmultilinear._typing import Array, Rank
 
 MAX_BYTES = 4 * 2**30
 FRACTION = float | np.floating
+# NumPy and SciPy each run their own BLAS threads, and changing over costs more than factoring a
+# matrix of this order does.
+SMALL_ORDER = 600
 
 
 def check_size(n_values: int, what: str, remedy: str, itemsize: int = 8) -> None:
@@ -35,7 +39,7 @@ def check_finite(result: Array) -> Array:
 def rounding_level(size: int, dtype: np.dtype) -> float:
     """The relative size under which a Gram matrix's eigenvalue is rounding error.
 
-    The products are taken in `dtype`, and summed and diagonalised in float64.
+    The products are taken in `dtype`, and summed in float64.
     """
     return float(4 * max(np.finfo(dtype).eps, size * np.finfo(np.float64).eps))
 
@@ -50,11 +54,20 @@ def fix_signs(vectors: Array) -> Array:
     return vectors * xp.sign(largest)
 
 
-def spectrum(gram: Array, dtype: np.dtype) -> tuple[Array, Array]:
-    """Eigenvalues, largest first and zero below the rounding level, and eigenvectors."""
-    xp = namespace(gram)
-    values, vectors = (xp.flip(part, axis=-1) for part in xp.linalg.eigh(widen(gram)))
-    floor = rounding_level(gram.shape[0], dtype) * max(float(values[0]), 0)
+def spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Array]:
+    """Eigenvalues, largest first and zero below the rounding level, and eigenvectors.
+
+    `dtype` is the precision of the products. If `rank` is a count, the rest may be left out.
+    """
+    xp, order = namespace(gram), gram.shape[0]
+    if on_host(gram) and order > SMALL_ORDER:  # NumPy knows neither single precision nor subsets
+        few = isinstance(rank, Integral) and 4 * int(rank) < order
+        options = {"subset_by_index": (order - int(rank), order - 1)} if few else {"driver": "evd"}
+        parts = linalg.eigh(cast(gram, dtype), check_finite=False, **options)
+    else:
+        parts = xp.linalg.eigh(widen(gram))
+    values, vectors = (xp.flip(widen(part), axis=-1) for part in parts)
+    floor = rounding_level(order, dtype) * max(float(values[0]), 0)
     return xp.where(values > floor, values, 0.0), fix_signs(vectors)
 
 

@@ -82,5 +82,5 @@ def _scatter(
 
 def _leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
     """The eigenvectors that a rank keeps, as rows."""
-    variances, vectors = spectrum(gram, dtype)
+    variances, vectors = spectrum(gram, dtype, rank)
     return contiguous(cast(vectors[:, : count_components(to_host(variances), rank)].T, dtype))

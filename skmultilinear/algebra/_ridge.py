@@ -5,11 +5,7 @@ from scipy.linalg import get_lapack_funcs
 
 from skmultilinear._backend import cast, identity, like, namespace, on_host, widen, working_dtype
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, rounding_level
-
-# NumPy and SciPy each run their own BLAS threads, and changing over costs more than small
-# inverses do.
-SMALL_ORDER = 600
+from skmultilinear.algebra._numerics import SMALL_ORDER, divide, rounding_level
 
 
 def ridge_inverse(gram: Array, alpha: float) -> Array:

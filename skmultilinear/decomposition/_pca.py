@@ -29,8 +29,8 @@ from skmultilinear._validation import (
     check_samples,
 )
 from skmultilinear.algebra._kernel import data_tensor
+from skmultilinear.algebra._numerics import SMALL_ORDER
 from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._ridge import SMALL_ORDER
 from skmultilinear.algebra._span import Span
 from skmultilinear.algebra._svd import Modes, fit_modes
 

@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from skmultilinear._backend import as_array, is_dask, namespace
+from skmultilinear._backend import as_array, is_dask, namespace, on_device
 from skmultilinear._base import FactorEstimator
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._routing import fit_with, requested, take
@@ -107,7 +107,9 @@ def _score(
     fit_with(estimator, take(X, train), y.iloc[train], **metadata)
     scorer = check_scoring(estimator, scoring)
     labels = requested(scorer, "score", {"factors": factors.iloc[test]})
-    return scorer(estimator, take(X, test), y.iloc[test], **labels)
+    # scikit-learn's metrics can move an array to the device of the predictions, but not a Series.
+    truth = y.to_numpy()[test] if on_device(X) else y.iloc[test]
+    return scorer(estimator, take(X, test), truth, **labels)
 
 
 def _takes_images(estimator: Any) -> bool:

@@ -16,7 +16,7 @@ from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
 
 # Filters make many passes, so their blocks of images should fit the nearest caches.
-IMAGE_BLOCKS = {"budget": 2**20, "at_least": 1}
+IMAGE_BLOCKS = {"budget": 2**21, "at_least": 1}
 
 
 def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
@@ -104,10 +104,13 @@ def gradient_histograms(stack: Array, n_cells: float, n_bins: int) -> Array:
     )
     magnitude, turn = np.sqrt(down**2 + right**2), np.arctan2(down, right) * (n_bins / (2 * np.pi))
     lower = np.floor(turn)
-    upper_vote, lower = (turn - lower) * magnitude, lower.astype(np.intp)
+    upper_vote, area = (turn - lower) * magnitude, grey[0].size
     votes = np.zeros((len(grey), n_bins, *grey.shape[2:]), grey.dtype)
-    np.put_along_axis(votes, lower % n_bins, magnitude - upper_vote, axis=1)
-    np.put_along_axis(votes, (lower + 1) % n_bins, upper_vote, axis=1)
+    # Where each pixel's bin 0 lies in the flat votes, and how far on each bin does.
+    pixels = (np.arange(len(grey))[:, None] * (n_bins * area) + np.arange(area)).reshape(grey.shape)
+    bins, lower = np.arange(n_bins) * area, lower.astype(np.intp)
+    votes.ravel()[pixels + bins[lower]] = magnitude - upper_vote
+    votes.ravel()[pixels + np.roll(bins, -1)[lower]] = upper_vote
     return np.sqrt(_over_local_strength(shrink(votes, n_cells), 1, 0.1))
 
 

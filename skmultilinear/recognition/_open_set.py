@@ -200,6 +200,28 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         """
         return _familiarity(self.estimator_, self._checked(X, "score_samples"))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Compute the share of samples that get the right answer.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+        y : array-like of shape (n_samples,)
+            Their true labels, with ``unknown_label_`` for strangers.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight for each probe.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
+        # scikit-learn's own accuracy refuses an unknown_label of another type than the classes.
+        guesses = self.predict(X)
+        truth = read_target(y, len(guesses)).to_numpy(object)
+        return float(np.average(truth == guesses.astype(object), weights=sample_weight))
+
     @atomic
     def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
         """Add people to the recogniser, and raise the threshold to suit the larger gallery.
