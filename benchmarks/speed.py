@@ -33,7 +33,9 @@ def measure(case, dtype, with_peers, known):
         row["same"] = np.mean(result == known.setdefault(case.name, result))
     if with_peers:
         for name, prepare in case.peers.items():
-            row[f"{name} / ours"] = seconds(prepare()) / row["seconds"]
+            if prepare not in known:
+                known[prepare] = seconds(prepare())
+            row[f"{name} / ours"] = known[prepare] / row["seconds"]
     if case.products:
         key = str(case.products), dtype
         if key not in known:
@@ -46,6 +48,8 @@ def run(size, arguments):
     """Yield a row for each operation. Holes only change fitting, and no peer handles them."""
     source, known = Workload.of(SIZES[size], arguments.cache), {}
     for dtype in arguments.dtypes:
+        # What the peers of the last dtype hold must not pile up.
+        known = {key: value for key, value in known.items() if not callable(key)}
         whole = source.astype(dtype)
         for grid in arguments.grids:
             workload = whole if grid == "complete" else whole.holed()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sklearn import get_config, set_config
 from threadpoolctl import ThreadpoolController
@@ -71,17 +71,21 @@ def block_threads() -> Iterator[int]:
 
 
 def map_blocks(
-    function: Callable[[Item], Result], blocks: Sequence[Item], *, on: object = None
+    function: Callable[[Item], Result],
+    blocks: Sequence[Item],
+    *,
+    on: object = None,
+    at_most: int = 1024,
 ) -> Iterator[Result]:
-    """Yield ``function(block)`` in order, on as many threads as BLAS may use.
+    """Yield ``function(block)`` in order, on as many threads as BLAS may use, or `at_most`.
 
     The threads share the working memory. Work on an array `on` a device is parallel already.
     """
-    if len(blocks) < 2 or on_device(on) or thread_count() == 1:
+    if len(blocks) < 2 or on_device(on) or min(thread_count(), at_most) <= 1:
         yield from map(function, blocks)
         return
-    with block_threads() as n_threads:
-        config = get_config()
+    with block_threads() as available:
+        config, n_threads = get_config(), min(available, at_most)
         config["working_memory"] /= n_threads
         with ThreadPoolExecutor(n_threads, initializer=partial(set_config, **config)) as executor:
             pending: deque[Future[Result]] = deque()
@@ -93,11 +97,9 @@ def map_blocks(
                 yield pending.popleft().result()
 
 
-def for_blocks(
-    function: Callable[[Item], object], blocks: Sequence[Item], *, on: object = None
-) -> None:
+def for_blocks(function: Callable[[Item], object], blocks: Sequence[Item], **options: Any) -> None:
     """Run :func:`map_blocks` for its effects."""
-    deque(map_blocks(function, blocks, on=on), maxlen=0)
+    deque(map_blocks(function, blocks, **options), maxlen=0)
 
 
 def add_up(parts: Iterable[Sequence[Array]]) -> list[Array]:

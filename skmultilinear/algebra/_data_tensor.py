@@ -15,7 +15,6 @@ from skmultilinear._backend import (
     column_rounds,
     compute_blocks,
     contiguous,
-    for_blocks,
     is_dask,
     like,
     map_blocks,
@@ -32,7 +31,8 @@ from skmultilinear.algebra._numerics import check_finite, check_size
 from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._span import Span
 
-MIN_FEATURES = 64
+RUN_BYTES = 1024  # of each row in a block, at least: memory is slow to read in short runs
+IN_FLIGHT_BYTES = 2**28  # for the blocks of all threads, so that memory does not grow with cores
 
 
 class DataTensor:
@@ -49,9 +49,11 @@ class DataTensor:
         self.mean = zeros(X.shape[1:], X)
         n_cells, itemsize = prod(self.shape), self.dtype.itemsize
         # A block smaller than its Gram matrix would spend its time on adding that up.
-        width = max(MIN_FEATURES, max(self.shape) ** 2 // n_cells)
+        width = max(RUN_BYTES // itemsize, max(self.shape) ** 2 // n_cells)
         column_bytes = max(n_cells, X.shape[0]) * itemsize
         self._slices = batches(X.shape[1], column_bytes, budget=CACHE_BYTES, at_least=width, on=X)
+        at_most = IN_FLIGHT_BYTES // (2 * column_bytes * self._slices[0].stop)
+        self._map = partial(map_blocks, blocks=self._slices, on=X, at_most=max(at_most, 2))
         room = min(max(1.15 * _resident_bytes(X), 2 * CACHE_BYTES), working_memory())
         self._keep = n_cells * X.shape[1] * itemsize <= room
         self._keep_holes = np.sum(~cell_map.observed) * X.shape[1] * itemsize <= room
@@ -72,7 +74,7 @@ class DataTensor:
                 block = multi_mode_product(block, matrices)
                 return [mode_gram(block, group) for group in groups]
 
-        return list(map(check_finite, add_up(map_blocks(block_grams, self._slices, on=self.X))))
+        return list(map(check_finite, add_up(self._map(block_grams))))
 
     def span(self, matrices: Mapping[int, Array]) -> Span:
         """The basis left by multiplying modes by `matrices`."""
@@ -83,7 +85,7 @@ class DataTensor:
             block = multi_mode_product(self._block(features), matrices)
             vectors[:, features] = xp.reshape(block, (vectors.shape[0], -1))
 
-        for_blocks(project, self._slices, on=self.X)
+        list(self._map(project))
         return Span(vectors, self.mean)
 
     def _bring(self, matrices: Mapping[int, Array]) -> dict[int, Array]:

@@ -15,8 +15,9 @@ from skmultilinear.algebra._data_tensor import DataTensor
 from skmultilinear.algebra._numerics import FRACTION, check_size, count_components, divide, spectrum
 from skmultilinear.algebra._products import multi_mode_product
 
-# Modes whose joint Gram matrix is this small share one pass over the data.
-MAX_GROUP_SIZE = 64
+# Modes whose joint Gram matrix is this small share one pass over the data. The largest mode is
+# cheaper on its own, as it can wait until the others have shrunk the tensor.
+MAX_FIRST_GROUP, MAX_GROUP = 64, 400
 
 Group = tuple[int, ...]
 
@@ -205,7 +206,8 @@ def partial_trace(gram: Array, modes: Sequence[int], matrices: Mapping[int, Arra
 def _group_modes(shape: Sequence[int], order: Sequence[int]) -> list[Group]:
     groups = [[order[0]]]
     for mode in order[1:]:
-        if shape[mode] * prod(shape[m] for m in groups[-1]) > MAX_GROUP_SIZE:
+        limit = MAX_GROUP if len(groups) > 1 else MAX_FIRST_GROUP
+        if shape[mode] * prod(shape[m] for m in groups[-1]) > limit:
             groups.append([])
         groups[-1].append(mode)
     return [tuple(group) for group in groups]

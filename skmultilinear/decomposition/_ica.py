@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
-from skmultilinear._backend import like, namespace, take, to_host
+from skmultilinear._backend import block_threads, like, namespace, take, to_host
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide, fix_signs, spectrum
 from skmultilinear.algebra._products import mode_product, unfold
@@ -95,11 +95,30 @@ def _unmix(signals: Array, dtype: np.dtype) -> Array:
     # variance keep a finite scale, and are not rotated.
     unmixing = (axes / np.sqrt(np.maximum(variances, variances[rank - 1]))).T
     white = (unmixing[:rank] @ signals).T
-    with warnings.catch_warnings():
+    # FastICA alternates between the BLAS of NumPy and that of SciPy, whose threads would fight.
+    with warnings.catch_warnings(), block_threads():
         # Gaussian directions have no best rotation to converge to, and any one serves.
         warnings.simplefilter("ignore", ConvergenceWarning)
         rotation = fastica(
-            white, whiten=False, w_init=np.eye(rank), max_iter=100, compute_sources=False
+            white,
+            fun=_contrast,
+            whiten=False,
+            w_init=np.eye(rank),
+            max_iter=100,
+            compute_sources=False,
         )[1]
     unmixing[:rank] = rotation @ unmixing[:rank]
     return unmixing
+
+
+def _contrast(sources: Array) -> tuple[Array, Array]:
+    """The derivative of ``sqrt(1 + s ** 2)``, and its mean second derivative for each source.
+
+    This is shaped like FastICA's usual log cosh, and far cheaper.
+    """
+    squares = np.square(sources)
+    squares += 1
+    np.reciprocal(squares, out=squares)
+    roots = np.sqrt(squares)
+    sources *= roots
+    return sources, np.vecdot(squares, roots) / sources.shape[1]

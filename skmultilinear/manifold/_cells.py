@@ -39,6 +39,11 @@ class ViewCells:
         observed = cell_map.observed.reshape(shape)
         return cls(span.vectors.reshape(*observed.shape, -1), observed, span.mean, mode, further)
 
+    def in_order(self, views: Array) -> tuple[Array, Array]:
+        """The cells and their mask with the views in this order, copied only if they must be."""
+        index = slice(None) if (np.diff(views) > 0).all() else views
+        return self.cells[:, index], self.observed[:, index]
+
 
 def check_view(view: object, grid: Grid) -> None:
     """Check the ``view`` parameter, and warn if there are no factors for it to name."""

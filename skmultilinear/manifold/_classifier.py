@@ -157,7 +157,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         data = ViewCells.of(X, grid, self.view)
         self._view, self._further = data.view, data.further
         self._fit_manifold(data, grid, None if data.view is None else ranks[data.view])
-        cells, observed = data.cells[:, self._axis.codes], data.observed[:, self._axis.codes]
+        cells, observed = data.in_order(self._axis.codes)
         closed = self._axis.period is not None
         self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
 
@@ -290,27 +290,22 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
     def _values_per_sample(self) -> int:
         return 2 * self._model.span.size
 
-    @property
-    def _solve_values(self) -> int:
-        """The numbers a probe takes in the steps that mix people."""
-        n_people, n_views, n_terms = self._model.shape
-        return 4 * (n_people**2 + (n_views * n_terms) ** 2)
-
-    def _infer(self, X: Array, read: Callable[[Array, Estimate], Array], values: int = 0) -> Array:
+    def _infer(
+        self, X: Array, read: Callable[[Array, Estimate], Array], *, mixes: bool = False
+    ) -> Array:
         """One large product, then the iteration on blocks of probes that fit the cache."""
         inner, (n_people, _, n_terms) = self._model.span.inner(X), self._model.shape
-        if (self._inference.domain, self._inference.solver) != ("image", "search"):
-            values = self._solve_values
+        values, budget = n_people * len(self._steps) * n_terms, CACHE_BYTES
+        if mixes or (self._inference.domain, self._inference.solver) != ("image", "search"):
+            # These steps read a large matrix for each block.
+            values, budget = values + self._model.mixing_values, 8 * CACHE_BYTES
 
         def block(rows: slice) -> Array:
             products = np.ascontiguousarray(inner[rows].T).reshape(*self._model.shape, -1)
             norms = self._model.span.distances(X[rows])
             return read(products, self._inference.run(products, norms))
 
-        values += n_people * len(self._steps) * n_terms + self.n_features_in_
-        return np.concatenate(
-            list(map_blocks(block, batches(len(X), 8 * values, budget=CACHE_BYTES)))
-        )
+        return np.concatenate(list(map_blocks(block, batches(len(X), 8 * values, budget=budget))))
 
     def _positions(self, estimate: Estimate) -> Array:
         steps, period = self._steps, self._axis.period
@@ -328,7 +323,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
             views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
             return np.column_stack([found, *views])
 
-        return self._infer(X, coefficients, self._solve_values)
+        return self._infer(X, coefficients, mixes=True)
 
     def _scores(self, X: Array) -> Array:
         return self._infer(X, lambda _, estimate: estimate.scores)

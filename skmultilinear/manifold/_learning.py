@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from skmultilinear._backend import like
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._calibration import fit_temperature
 from skmultilinear.algebra._numerics import count_components, divide, spectrum, squared_norms
@@ -22,7 +23,7 @@ def view_grams(cells: Array) -> Array:
 
 def leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
     """The eigenvectors that a rank keeps."""
-    variances, vectors = spectrum(gram, dtype)
+    variances, vectors = spectrum(gram, dtype, rank)
     return vectors[:, : count_components(variances, rank)]
 
 
@@ -46,7 +47,8 @@ def condition_terms(
 
 def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array:
     """The second decomposition: the person mode of the stacked mapping matrices B."""
-    coefficients = mode_product(images, mapping.solution.astype(images.dtype), 1)
+    # The triangular factor has the solution's inner products, in fewer rows.
+    coefficients = mode_product(images, like(np.linalg.qr(mapping.solution, "r"), images), 1)
     return leading(mode_gram(coefficients, [0]), rank, images.dtype).astype(images.dtype)
 
 

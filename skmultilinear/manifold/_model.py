@@ -7,7 +7,7 @@ import numpy as np
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_size, divide
 from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._ridge import inverse_definite, ridge_inverse
+from skmultilinear.algebra._ridge import ridge_inverse
 from skmultilinear.algebra._span import Span
 
 # The ridge on the further factors' coefficients, in mean eigenvalues.
@@ -39,6 +39,13 @@ class ViewModel:
         self.inverses = (
             ridge_inverse(self.grams[:, :, 1:, 1:], CONDITION_RIDGE) if n_terms > 1 else None
         )
+
+    @property
+    def mixing_values(self) -> int:
+        """About how many numbers each probe takes in the steps that mix people."""
+        n_people, size = self.shape[0], self.shape[1] * self.shape[2]
+        built = (2 * n_people + size) * self.span.n_features if self.span.overcomplete else 0
+        return 4 * (n_people**2 + size**2) + built
 
     def errors(self, products: Array) -> Array:
         """Each person's least squared error at each step, of shape (people, steps, n)."""
@@ -73,22 +80,36 @@ class ViewModel:
         conditions = outer_rows([self.weights[steps], terms])
         n_people, size = self.shape[0], conditions.shape[1]
         distinct, which = np.unique(conditions, axis=0, return_inverse=True)
-        grams = outer_rows([distinct, distinct]) @ self._pairs.T
-        grams = signatures.T @ grams.reshape(-1, n_people, n_people) @ signatures
+        if self.span.overcomplete:
+            slices = distinct @ self.span.vectors.reshape(n_people, size, -1)
+            slices = signatures.T @ slices.swapaxes(0, 1)
+            grams = slices @ slices.mT
+        else:
+            grams = outer_rows([distinct, distinct]) @ self._pairs.T
+            grams = signatures.T @ grams.reshape(-1, n_people, n_people) @ signatures
         # A slight ridge stands in for the pseudo-inverse, at a tenth of its cost.
         scale = np.trace(grams, axis1=1, axis2=2)[:, None, None]
         floor = 100 * np.finfo(grams.dtype).eps if grams.dtype == np.float32 else 1e-10
         ridge = floor * np.eye(grams.shape[1]) / grams.shape[1]
-        inverses = divide(inverse_definite(divide(grams, scale) + ridge), scale)
+        grams = divide(grams, scale) + ridge
         sides = (
             np.einsum("kcn,nc->nk", products.reshape(n_people, size, -1), conditions) @ signatures
         )
-        return (inverses[which.ravel()] @ sides[:, :, None])[:, :, 0].astype(products.dtype)
+        found = np.empty_like(sides)
+        for index, gram in enumerate(grams):
+            own = which.ravel() == index
+            found[own] = divide(np.linalg.solve(gram, sides[own].T).T, scale[index])
+        return found
 
     def mixed(self, products: Array, posteriors: Array, terms: Array) -> tuple[Array, Array]:
         """For a mixture of people: its views' Gram matrices, and their products with the probe."""
-        _, n_views, n_terms = self.shape
-        grams = outer_rows([posteriors, posteriors]) @ self._pairs
+        n_people, n_views, n_terms = self.shape
+        if self.span.overcomplete:
+            images = posteriors @ self.span.vectors.reshape(n_people, -1)
+            images = images.reshape(len(images), n_views * n_terms, -1)
+            grams = images @ images.mT
+        else:
+            grams = outer_rows([posteriors, posteriors]) @ self._pairs
         grams = grams.reshape(-1, n_views, n_terms, n_views, n_terms)
         return (
             np.einsum("nviuj,ni,nj->nvu", grams, terms, terms),
@@ -100,8 +121,10 @@ class ViewModel:
 
     @cached_property
     def _pairs(self) -> Array:
-        """The products between all images, with one row for each pair of people."""
+        """The products between all images, with one row for each pair of people.
+
+        This is only for a span that is not overcomplete, where it is smaller than the images.
+        """
         vectors, n_people = self.span.vectors, self.shape[0]
-        check_size(len(vectors) ** 2, "Solving for identity coefficients", "Use fewer people.")
         gram = (vectors @ vectors.T).reshape(n_people, -1, n_people, len(vectors) // n_people)
         return gram.swapaxes(1, 2).reshape(n_people**2, -1)

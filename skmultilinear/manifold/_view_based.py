@@ -78,7 +78,7 @@ class ViewBasedPCAClassifier(Recognizer):
         data = ViewCells.of(X, grid, self.view)
         self._view, self._further = data.view, data.further
         self._mean, self._variance = data.mean, squared_norms(data.cells).mean()
-        views = [cells.reshape(-1, X.shape[1]) for cells in data.cells.swapaxes(0, 1)]
+        views = (cells.reshape(-1, X.shape[1]) for cells in data.cells.swapaxes(0, 1))
         self._spaces = [_Eigenspace(cells, self.n_components) for cells in views]
         self.n_components_ = np.array([len(space.axes) for space in self._spaces])
         self._set_gallery(Gallery.of(grid.levels[0], y))
