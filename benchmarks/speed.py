@@ -6,6 +6,7 @@ Our times include validation, arranging and centring. The peers get a centred te
 import argparse
 import re
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,16 @@ from common import seconds, traced
 from workloads import SIZES, Workload
 
 DTYPES = ["float64", "float32", "uint8"]
-LONG = 10  # seconds, past which the call that traces memory also gives the time
+LONG = 15  # seconds, past which the call that traces memory also gives the time
 
 
 def product_seconds(shapes, dtype):
-    """The time of products of these (m, k, n), from at most 2,000 rows of each."""
+    """The time of products of these (m, k, n), scaled up from at most 2,000 rows and columns."""
     total = 0
     for m, k, n in set(shapes):
-        a, b = np.ones((min(m, 2000), k), dtype), np.ones((n, k), dtype)
-        total += shapes.count((m, k, n)) * seconds(lambda a=a, b=b: a @ b.T, 0.4) * m / len(a)
+        a, b = np.ones((min(m, 2000), k), dtype), np.ones((min(n, 2000), k), dtype)
+        product = partial(np.matmul, a, b.T, out=np.ones((len(a), len(b)), dtype))
+        total += shapes.count((m, k, n)) * seconds(product, 0.4) * m / len(a) * n / len(b)
     return total
 
 

@@ -31,7 +31,7 @@ from skmultilinear._backend._blocks import (
     working_memory,
 )
 from skmultilinear._backend._dask import column_rounds, compute_blocks, is_dask, sum_blocks
-from skmultilinear._backend._rows import map_rows, sum_rows
+from skmultilinear._backend._rows import map_rows, row_slices, sum_rows
 
 __all__ = [
     "CACHE_BYTES",
@@ -55,6 +55,7 @@ __all__ = [
     "namespace",
     "on_device",
     "on_host",
+    "row_slices",
     "subtract",
     "sum_blocks",
     "sum_rows",

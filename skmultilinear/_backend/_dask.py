@@ -9,14 +9,17 @@ from operator import call
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_dask_array as is_dask
+from array_api_compat import is_dask_array
 
 from skmultilinear._backend._blocks import add_up, batches
 from skmultilinear._typing import Array
 
-__all__ = ["column_rounds", "compute_blocks", "is_dask", "lazy_rows", "sum_blocks", "whole_rows"]
-
 FAN_IN = 4
+
+
+def is_dask(X: object) -> bool:
+    """Whether this is a Dask array."""
+    return is_dask_array(X)
 
 
 def whole_rows(X: Any) -> Any:

@@ -15,7 +15,7 @@ class Groups:
     """
 
     def __init__(self, labels: Array, rows: Array | None = None) -> None:
-        self.counts = np.bincount(labels)
+        self.labels, self.counts = labels, np.bincount(labels)
         order = np.lexsort([labels, self.counts[labels]])
         self._order = _unless_in_order(order if rows is None else rows[order])
         self._places = _unless_in_order(np.argsort(np.argsort(self.counts, kind="stable")))
@@ -34,7 +34,7 @@ class Groups:
             start += size * count
 
     def join(self, results: Sequence[Array]) -> Array:
-        """One row for each group, in the order of the labels, from a result for each stack."""
+        """One row for each group, in the order of the labels, from results in stack order."""
         joined = namespace(results[0]).concat(results) if len(results) > 1 else results[0]
         return joined if self._places is None else take(joined, self._places)
 
@@ -47,6 +47,10 @@ class Groups:
     def means(self, rows: Array) -> Array:
         """The mean of each group."""
         return self.reduce(namespace(rows).mean, self.sort(rows))
+
+    def deviations(self, rows: Array) -> Array:
+        """Each row less the mean of its group."""
+        return rows - take(self.means(rows), self.labels)
 
 
 def _unless_in_order(index: Array) -> Array | None:

@@ -61,8 +61,9 @@ def spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Ar
     """
     xp, order = namespace(gram), gram.shape[0]
     if on_host(gram) and order > SMALL_ORDER:  # NumPy knows neither single precision nor subsets
-        few = isinstance(rank, Integral) and 4 * int(rank) < order
-        options = {"subset_by_index": (order - int(rank), order - 1)} if few else {"driver": "evd"}
+        options: dict[str, object] = {"driver": "evd"}
+        if isinstance(rank, Integral) and 4 * int(rank) < order:
+            options = {"subset_by_index": (order - int(rank), order - 1)}
         parts = linalg.eigh(cast(gram, dtype), check_finite=False, **options)
     else:
         parts = xp.linalg.eigh(widen(gram))

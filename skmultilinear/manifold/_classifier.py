@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import CACHE_BYTES, batches, map_blocks
+from skmultilinear._backend import CACHE_BYTES, map_blocks, row_slices
 from skmultilinear._base import check_input_features, component_names, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
@@ -294,18 +294,18 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         self, X: Array, read: Callable[[Array, Estimate], Array], *, mixes: bool = False
     ) -> Array:
         """One large product, then the iteration on blocks of probes that fit the cache."""
-        inner, (n_people, _, n_terms) = self._model.span.inner(X), self._model.shape
-        values, budget = n_people * len(self._steps) * n_terms, CACHE_BYTES
+        inner = self._model.span.inner(X)
+        values, budget, at_least = 2 * len(self.classes_) * len(self._steps), CACHE_BYTES, 96
         if mixes or (self._inference.domain, self._inference.solver) != ("image", "search"):
             # These steps read a large matrix for each block.
-            values, budget = values + self._model.mixing_values, 8 * CACHE_BYTES
+            values, budget, at_least = values + self._model.mixing_values, 8 * CACHE_BYTES, 1
 
         def block(rows: slice) -> Array:
             products = np.ascontiguousarray(inner[rows].T).reshape(*self._model.shape, -1)
             norms = self._model.span.distances(X[rows])
             return read(products, self._inference.run(products, norms))
 
-        return np.concatenate(list(map_blocks(block, batches(len(X), 8 * values, budget=budget))))
+        return np.concatenate(list(map_blocks(block, row_slices(inner, values, budget, at_least))))
 
     def _positions(self, estimate: Estimate) -> Array:
         steps, period = self._steps, self._axis.period

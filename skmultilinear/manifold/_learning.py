@@ -48,7 +48,7 @@ def condition_terms(
 def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array:
     """The second decomposition: the person mode of the stacked mapping matrices B."""
     # The triangular factor has the solution's inner products, in fewer rows.
-    coefficients = mode_product(images, like(np.linalg.qr(mapping.solution, "r"), images), 1)
+    coefficients = mode_product(images, like(np.linalg.qr(mapping.solution).R, images), 1)
     return leading(mode_gram(coefficients, [0]), rank, images.dtype).astype(images.dtype)
 
 

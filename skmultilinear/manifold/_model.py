@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from skmultilinear._backend import batches
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_size, divide
 from skmultilinear.algebra._products import outer_rows
@@ -50,14 +51,17 @@ class ViewModel:
     def errors(self, products: Array) -> Array:
         """Each person's least squared error at each step, of shape (people, steps, n)."""
         n_people, n_views, n_terms = self.shape
-        along = (-2 * self.weights) @ products.reshape(n_people, n_views, -1)
-        along = along.reshape(n_people, len(self.weights), n_terms, -1)
-        errors = along[:, :, 0]
-        errors += self.grams[:, :, 0, 0, None]
-        if self.inverses is not None:
-            unexplained = along[:, :, 1:]
-            unexplained += 2 * self.grams[:, :, 1:, 0, None]
-            errors -= np.einsum("ktjn,ktjn->ktn", self.inverses @ unexplained, unexplained) / 4
+        errors = np.empty((n_people, len(self.weights), products.shape[3]), products.dtype)
+        for people in batches(n_people, n_terms * errors[0].nbytes, budget=2**20):
+            own, grams = products[people], self.grams[people]
+            along = (-2 * self.weights) @ own.reshape(len(own), n_views, -1)
+            along = along.reshape(len(own), len(self.weights), n_terms, -1)
+            np.add(along[:, :, 0], grams[:, :, 0, 0, None], out=errors[people])
+            if self.inverses is not None:
+                unexplained = along[:, :, 1:]
+                unexplained += 2 * grams[:, :, 1:, 0, None]
+                explained = (self.inverses[people] / 4) @ unexplained
+                errors[people] -= np.einsum("ktjn,ktjn->ktn", explained, unexplained)
         return errors
 
     def terms(self, products: Array, steps: Array, people: Array) -> Array:

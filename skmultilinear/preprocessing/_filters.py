@@ -16,7 +16,7 @@ from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
 
 # Filters make many passes, so their blocks of images should fit the nearest caches.
-IMAGE_BLOCKS = {"budget": 2**21, "at_least": 1}
+IMAGE_BLOCKS: dict[str, Any] = {"budget": 2**21, "at_least": 1}
 
 
 def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:

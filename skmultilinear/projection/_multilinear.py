@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import like, namespace, subtract, to_host, zeros
+from skmultilinear._backend import like, map_rows, namespace, subtract, to_host, zeros
 from skmultilinear._base import check_input_features, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET
@@ -80,8 +80,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         """
         check_is_fitted(self)
         X = like(check_coefficients(X, sum(self._ranks)), self._anchor)
-        ends = accumulate(self._ranks, initial=0)
-        return self.basis_._build([X[:, start:stop] for start, stop in pairwise(ends)])
+        return self.basis_._build(self._split(X))
 
     def residual(self, X: Any) -> Array:
         """Compute what the coefficient vectors leave unexplained: the rho of equation 5.
@@ -120,7 +119,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
     def _values_per_sample(self) -> int:
         scalar_levels = prod(s.shape[0] for s in self._all_signatures if s.shape[1] == 1)
         levels = sum(signatures.shape[0] for signatures in self._all_signatures)
-        return 5 * prod(self._ranks) + 3 * (scalar_levels + levels)
+        return 3 * prod(self._ranks) + 3 * (scalar_levels + levels)
 
     @property
     def _all_signatures(self) -> list[Array]:
@@ -178,12 +177,19 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
     def _factorize(self, responses: Array) -> list[Array]:
         """One vector for each factor (steps 3 to 5), up to signs."""
-        axes = 0, *(mode + 1 for mode in self._order)
-        stack = namespace(responses).permute_dims(self._damp(responses), axes)
-        _, fitted = rank_one(stack, init=self._init, max_iter=self.max_iter, tol=self.tol)
-        vectors = [fitted[self._order.index(mode)] for mode in range(len(fitted))]
-        vectors[0] = contract_others(responses, vectors, 0)
-        return vectors
+        xp, axes = namespace(responses), (0, *(mode + 1 for mode in self._order))
+
+        def side_by_side(block: Array) -> Array:
+            stack = xp.permute_dims(self._damp(block), axes)
+            _, fitted = rank_one(stack, init=self._init, max_iter=self.max_iter, tol=self.tol)
+            vectors = [fitted[self._order.index(mode)] for mode in range(len(fitted))]
+            return xp.concat([contract_others(block, vectors, 0), *vectors[1:]], axis=1)
+
+        return self._split(map_rows(side_by_side, responses, 2 * prod(self._ranks), at_least=1))
+
+    def _split(self, coefficients: Array) -> list[Array]:
+        ends = accumulate(self._ranks, initial=0)
+        return [coefficients[:, start:stop] for start, stop in pairwise(ends)]
 
     def _vectors(self, X: Array) -> list[Array]:
         inner = self.basis_._span.inner(X)

@@ -143,13 +143,14 @@ class TensorFacesClassifier(BasisRecognizer):
         return self._score(reduce(xp.minimum, (xp.min(d, axis=0) for d in self._distances(X))))
 
     def _estimate(self, X: Array) -> Array:
-        xp, least, of_slices = namespace(X), [], []
-        lengths = squared_norms(self._signatures)
+        xp, of_slices = namespace(X), []
+        of_entries: list[Array] = []
         for distances in self._distances(X):
-            least = [reduce(xp.minimum, least, xp.min(distances, axis=0))]
-            distances += lengths
+            of_entries = [reduce(xp.minimum, of_entries, xp.min(distances, axis=0))]
+            distances += squared_norms(self._signatures)
             of_slices.append(xp.min(distances, axis=2))
-        entries, slices = best_levels([self._score(least[0]), -xp.concat(of_slices).T]).T
+        scores = self._score(of_entries[0])
+        entries, slices = best_levels([scores, -xp.concat(of_slices).T]).T
         return np.column_stack([entries, self._grid.conditions[slices]])
 
     def _joint_signature(self, records: Array, codes: Array) -> Array:

@@ -101,7 +101,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         codes = self._encode(X)
         places = level_places(codes, grid)[:, [0, *(mode for mode in grid.order if mode)]]
         # A fixed order of the rows, so that the folds do not depend on how they came.
-        direction = np.random.default_rng(0).normal(size=codes.shape[1])
+        direction = np.random.default_rng(0).normal(size=codes.shape[1:])
         order = np.lexsort([to_host(codes @ like(direction, codes)), *places.T[::-1]])
         self._cells = _observed_conditions(codes, grid)
         codes, places = take(codes, order), places[order]

@@ -1,6 +1,6 @@
 """The models of all parts, fused by a weighted sum of their log residuals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
@@ -12,8 +12,8 @@ import numpy as np
 from skmultilinear._backend import map_blocks, namespace, to_host
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import dots, unit
-from skmultilinear.recognition._features import Expert, Part
-from skmultilinear.recognition._model import PartModel, Strengths
+from skmultilinear.recognition._features import Expert
+from skmultilinear.recognition._model import Part, PartModel, Strengths
 from skmultilinear.recognition._noise import Noise, neighbour_pairs
 
 
@@ -26,7 +26,6 @@ class Choice(NamedTuple):
 
 
 class _Member(NamedTuple):
-    part: Part
     model: PartModel
     weight: float
 
@@ -44,10 +43,8 @@ class Ensemble:
 
         def fit_part(task: tuple[Part, Choice]) -> _Member:
             part, (expert, strengths, weight) = task
-            samples = part(codes, True)
-            noise = Noise(samples[:, 0, :], owners, pairs)
-            model = _model(expert, samples, owners, noise, [strengths])
-            return _Member(part, model, weight / len(expert.parts))
+            [model] = _models(expert, part, [strengths], codes, owners, pairs)
+            return _Member(model, weight / len(expert.parts))
 
         tasks = [
             (part, choice) for choice in choices if choice.weight for part in choice.expert.parts
@@ -59,25 +56,20 @@ class Ensemble:
         codes = namespace(samples[0]).concat(samples)
         owners = np.repeat(np.arange(len(samples)), [own.shape[0] for own in samples])
         return Ensemble(
-            [
-                m._replace(model=m.model.with_classes(entries, m.part(codes, True), owners))
-                for m in self.members
-            ]
+            [m._replace(model=m.model.with_classes(entries, codes, owners)) for m in self.members]
         )
 
     def scores(self, codes: Array) -> Array:
         """The fused scores, of shape (n, n_classes)."""
-        own = (m.weight * m.model.scores(m.part(codes, False)[:, 0, :]) for m in self.members)
+        own = (m.weight * m.model.scores(codes) for m in self.members)
         return reduce(add, own)[0, ...]
 
     def similarity(self, a: Array, b: Array) -> Array:
         """For pairs of codes, the parts' mean cosine, once whitened and centred."""
 
         def cosines(member: _Member) -> Array:
-            part, model, _ = member
-            return dots(
-                *(unit(model.embed(part(c, False)[:, 0, :]) - model.center) for c in (a, b))
-            )
+            model = member.model
+            return dots(*(unit(model.embed(codes) - model.center) for codes in (a, b)))
 
         return reduce(add, map(cosines, self.members)) / len(self.members)
 
@@ -87,17 +79,22 @@ def candidate_scores(expert: Expert, codes: Array, places: Array, probes: Array)
     owners, pairs = places[:, 0], neighbour_pairs(places)
 
     def score_part(part: Part) -> Array:
-        samples, held_out = part(codes, True), part(probes, False)[:, 0, :]
-        noise = Noise(samples[:, 0, :], owners, pairs)
-        groups = groupby(expert.candidates, key=lambda s: (s.scale_free, s.shrinkage))
-        models = (_model(expert, samples, owners, noise, list(group)) for _, group in groups)
-        return np.concatenate([to_host(model.scores(held_out)) for model in models])
+        models = _models(expert, part, expert.candidates, codes, owners, pairs)
+        return np.concatenate([to_host(model.scores(probes)) for model in models])
 
     return reduce(add, map_blocks(score_part, expert.parts, on=codes)) / len(expert.parts)
 
 
-def _model(
-    expert: Expert, samples: Array, owners: Array, noise: Noise, settings: Sequence[Strengths]
-) -> PartModel:
-    origin = expert.origin if settings[0].scale_free else None
-    return PartModel(samples, owners, noise.whitener(settings[0].shrinkage), origin, settings)
+def _models(
+    expert: Expert,
+    part: Part,
+    settings: Sequence[Strengths],
+    codes: Array,
+    owners: Array,
+    pairs: Array,
+) -> Iterator[PartModel]:
+    """One model for each run of settings that whiten alike."""
+    noise = Noise(part(codes, False)[:, 0, :], owners, pairs)
+    for (scale_free, shrinkage), run in groupby(settings, lambda s: (s.scale_free, s.shrinkage)):
+        origin = expert.origin if scale_free else None
+        yield PartModel(part, codes, owners, noise.whitener(shrinkage), origin, list(run))

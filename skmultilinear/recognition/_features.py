@@ -19,7 +19,7 @@ from skmultilinear.preprocessing._filters import (
     separable,
     shrink,
 )
-from skmultilinear.recognition._model import Strengths
+from skmultilinear.recognition._model import Part, Strengths
 
 MAX_FEATURES = 500
 MAX_EXACT = 3000  # the smaller side of X, past which its exact PCA costs more than iterating
@@ -28,9 +28,6 @@ THUMBNAIL_SIDE = 20
 PARTS_A_SIDE = 3
 SHIFT = 1 / 24  # of the image's side
 SHIFTS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
-
-# Maps codes (n, size), and whether to add shifted copies, to an array of shape (n, copies, d).
-Part = Callable[[Array, bool], Array]
 
 
 class Expert(NamedTuple):

@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from skmultilinear._backend import at_least, cast, namespace, take, to_host, widen, working_dtype
+from skmultilinear._backend import (
+    CACHE_BYTES,
+    add_up,
+    at_least,
+    batches,
+    cast,
+    namespace,
+    take,
+    to_host,
+    widen,
+    working_dtype,
+)
 from skmultilinear._labels import Grid, is_ordered
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import Groups
@@ -39,12 +50,18 @@ class Noise:
 
     def __init__(self, samples: Array, owners: Array, pairs: Array) -> None:
         xp, self.dtype = namespace(samples), working_dtype(samples)
+
+        def scatter(noise: Array) -> list[Array]:
+            return [widen(noise.T @ noise)]
+
         if pairs.size:
-            noise = take(samples, pairs[0])
-            noise -= take(samples, pairs[1])
+            blocks = batches(pairs.shape[1], 8 * samples.shape[1], budget=CACHE_BYTES, on=samples)
+            noises = (
+                take(samples, pairs[0, rows]) - take(samples, pairs[1, rows]) for rows in blocks
+            )
+            [covariance] = add_up(map(scatter, noises))
         else:
-            noise = samples - take(Groups(owners).means(samples), owners)
-        covariance = widen(noise.T @ noise)
+            [covariance] = scatter(Groups(owners).deviations(samples))
         # Duplicates leave only rounding error, which must not be mistaken for noise.
         rounding = float(np.finfo(self.dtype).eps) * float(xp.sum(squared_norms(samples)))
         real = float(xp.linalg.trace(covariance)) > rounding

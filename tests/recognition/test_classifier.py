@@ -18,6 +18,10 @@ from tests.helpers import planted, real
 RECOGNIZERS = [MultilinearClassifier(), ImageRecognizer()]
 
 
+def whole(codes, shifted):
+    return codes[:, None]
+
+
 def test_the_score_is_the_ridge_residual_under_the_noise_covariance():
     X, y, factors, _ = planted((6, 5), (4, 3), 20, noise=1)
     differences = np.diff(X.reshape(6, 5, 20), axis=1).reshape(-1, 20)
@@ -33,7 +37,7 @@ def test_the_score_is_the_ridge_residual_under_the_noise_covariance():
     a = np.linalg.solve(D @ precision @ D.T + 0.3 * np.eye(5), D @ precision @ x)
     residual = (x - a @ D) @ precision @ (x - a @ D) + 0.3 * a @ a
     model = PartModel(
-        X[:, None], y.to_numpy(), whitener, np.zeros(20), [Strengths(True, 0.5, 0.3, 0)]
+        whole, X, y.to_numpy(), whitener, np.zeros(20), [Strengths(True, 0.5, 0.3, 0)]
     )
     score = model.scores(7 * x[None])[0, 0, 2]
     assert_allclose(score, -np.log(residual + model.floor))
@@ -43,7 +47,7 @@ def test_with_an_infinite_ridge_it_is_lda():
     X, y, _, _ = planted(n_features=10, noise=3)
     y = y.to_numpy()
     whitener = Noise(X, y, np.empty((2, 0))).whitener(0)
-    scores = PartModel(X[:, None], y, whitener, None, [Strengths(False, 0, np.inf, 0)]).scores(X)[0]
+    scores = PartModel(whole, X, y, whitener, None, [Strengths(False, 0, np.inf, 0)]).scores(X)[0]
     assert_array_equal(scores.argmax(axis=1), LinearDiscriminantAnalysis().fit(X, y).predict(X))
 
 
