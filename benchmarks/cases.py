@@ -227,7 +227,7 @@ def _subspaces(model):
     for member in model._ensemble.members:
         *n_axes, size = member.model.classes.axes.shape
         pairs += [(size, size), (size, prod(n_axes))]
-    return pairs
+    return [pair for pair in pairs if all(pair)]
 
 
 def _lda(w, describe):

@@ -172,3 +172,16 @@ def test_real_holes_are_not_black_images(estimator):
         for rows in (seen, kept)
     )
     assert holed > max(full - 0.08, 0.85)
+
+
+@each([e for e in ESTIMATORS if hasattr(e, "predict")])
+def test_float32_names_the_same_people_on_real_images(estimator):
+    images, t = real("pointing04", "tilt == 0")
+    seen, X = (t.view % 30 == 0).to_numpy(), images[:, ::2, ::2]
+    double, single = (
+        estimator.fit(X[seen].astype(dtype), t.person[seen], t[["view", "series"]][seen]).predict(
+            X[~seen].astype(dtype)
+        )
+        for dtype in (np.float64, np.float32)
+    )
+    assert_array_equal(single, double)

@@ -76,9 +76,10 @@ def row_slices(X: Array, values: int, budget: int, at_least: int) -> list[slice]
     """Blocks of equal size, as many for each thread."""
     n, row_bytes = X.shape[0], working_dtype(X).itemsize * max(values, 1)
     size = n if on_device(X) else max(at_least, budget // row_bytes, 1)
-    if n <= min(size, max(1, working_memory() // row_bytes)):
+    fitting = working_memory() // (2 * row_bytes)  # half is left for blocks within a block
+    if n <= min(size, max(1, fitting)):
         return [slice(0, n)]
     n_threads = 1 if on_device(X) else thread_count()
-    size = min(size, max(1, working_memory() // (n_threads * row_bytes)))
+    size = min(size, max(1, fitting // n_threads))
     count = min(n, n_threads * ceil(n / size / n_threads))
     return [slice(*ends) for ends in pairwise(n * i // count for i in range(count + 1))]

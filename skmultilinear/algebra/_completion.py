@@ -12,14 +12,14 @@ from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._ridge import inverse_definite
 
 N_ROUNDS = 2
-MAX_UNKNOWNS, MIN_TARGETS, MAX_TARGETS = 400, 4, 256
+MAX_UNKNOWNS, MIN_TARGETS, MAX_TARGETS = 1200, 4, 256
 
 
 class Completion:
     """One linear map, for all features, from the observed cells to the missing ones.
 
-    Solving for all holes at once grows with their cube. So the targets (mode 0) are dealt into
-    tiles that each have a few hundred holes. `cells` has shape (n_cells, n_features), is centred,
+    Solving for all holes at once grows with their cube. So the targets (mode 0) of a large grid are
+    dealt into tiles, which are filled apart. `cells` has shape (n_cells, n_features), is centred,
     and is zero where not observed.
     """
 

@@ -52,7 +52,7 @@ class ViewModel:
         """Each person's least squared error at each step, of shape (people, steps, n)."""
         n_people, n_views, n_terms = self.shape
         errors = np.empty((n_people, len(self.weights), products.shape[3]), products.dtype)
-        for people in batches(n_people, n_terms * errors[0].nbytes, budget=2**20):
+        for people in batches(n_people, 4 * n_terms * errors[0].nbytes, budget=2**22):
             own, grams = products[people], self.grams[people]
             along = (-2 * self.weights) @ own.reshape(len(own), n_views, -1)
             along = along.reshape(len(own), len(self.weights), n_terms, -1)

@@ -15,9 +15,6 @@ from skmultilinear._backend import as_float, contiguous, like, namespace, subtra
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
 
-# Filters make many passes, so their blocks of images should fit the nearest caches.
-IMAGE_BLOCKS: dict[str, Any] = {"budget": 2**21, "at_least": 1}
-
 
 def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
     """The height, width and channels of the samples, or None if they are flat."""
@@ -31,6 +28,11 @@ def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[in
             f"{prod(sample_shape)} values in all; got {image_shape!r}."
         )
     return shape[0], shape[1], prod(shape[2:])
+
+
+def image_blocks(X: Array) -> dict[str, Any]:
+    """How to split images for filtering: each takes many passes, so a few at a time."""
+    return {"values": 16 * X.shape[1], "budget": 2**25, "at_least": 1}
 
 
 def as_stack(X: Array, shape: Sequence[int], side: float = np.inf) -> Array:

@@ -60,7 +60,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             The flattened results.
         """
         X = check_samples(self, X, "transform")
-        return transform_rows(self._flattened, X, X.shape[1], **_filters.IMAGE_BLOCKS)
+        return transform_rows(self._flattened, X, **_filters.image_blocks(X))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`, after the class.

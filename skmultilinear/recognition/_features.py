@@ -13,8 +13,8 @@ from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_finite, squared_norms, unit
 from skmultilinear.algebra._principal import approximate_axes, principal_axes, sample_mean
 from skmultilinear.preprocessing._filters import (
-    IMAGE_BLOCKS,
     as_stack,
+    image_blocks,
     sampling_matrix,
     separable,
     shrink,
@@ -84,7 +84,7 @@ class ImageFeatures:
 
     def encode(self, X: Array) -> Array:
         """The maps and the thumbnail, each of length one, side by side."""
-        return map_rows(self._encode, X, X.shape[1], **IMAGE_BLOCKS)
+        return map_rows(self._encode, X, **image_blocks(X))
 
     def experts(self, codes: Array) -> list[Expert]:
         """The two ways of matching codes."""

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from skmultilinear.algebra import _completion
 from skmultilinear.algebra._cells import CellMap
 from skmultilinear.algebra._completion import Tile
 from skmultilinear.algebra._ridge import ridge_inverse
+from tests.helpers import planted
 
 
 @pytest.mark.parametrize("share", [0.3, 0.8])
@@ -20,12 +22,24 @@ def test_completion_is_the_gaussian_conditional_mean(share):
     )
 
 
-def test_holes_are_filled_far_better_than_by_the_mean(faces):
+@pytest.mark.parametrize(("n_tiles", "error"), [(1, 0.4), (2, 0.45)])
+def test_holes_are_filled_far_better_than_by_the_mean(faces, n_tiles, error, monkeypatch):
+    monkeypatch.setattr(_completion, "MAX_TARGETS", 6 // n_tiles)
     seen = np.random.default_rng(0).random(90) > 0.3
     cells, mean = CellMap(faces.data[seen], np.flatnonzero(seen), (6, 5, 3))(faces.data[seen])
     assert_allclose(cells[seen] + mean, faces.data[seen], atol=1e-12)
     truth = faces.data[~seen] - mean
-    assert np.linalg.norm(cells[~seen] - truth) < 0.4 * np.linalg.norm(truth)
+    assert np.linalg.norm(cells[~seen] - truth) < error * np.linalg.norm(truth)
+
+
+def test_tiles_without_holes_and_a_second_reading(monkeypatch):
+    monkeypatch.setattr(_completion, "MAX_TARGETS", 10)
+    X = planted((40, 5, 4), (2, 2, 2))[0]
+    cells = np.r_[np.delete(np.arange(800), [3, 507]), 0, 0]
+    cell_map = CellMap(X[cells], cells, (40, 5, 4))
+    filled, mean = cell_map(X[cells])
+    assert np.linalg.norm(filled[[3, 507]] + mean - X[[3, 507]]) < 0.2 * np.linalg.norm(X[[3, 507]])
+    assert_allclose(cell_map.again(X[cells], mean, cell_map.holes(filled)), filled, atol=1e-12)
 
 
 @pytest.mark.parametrize("order", [5, 650])

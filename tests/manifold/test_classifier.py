@@ -136,3 +136,16 @@ def test_a_closed_turn_has_no_seam_on_coil20():
         found.append((model.predict_factors(images[t.view == 350]).view - shift) % 360)
     assert_allclose(*found, atol=1e-5)
     assert np.median(np.abs(found[0] - 350)) < 3
+
+
+@pytest.mark.parametrize("params", [{"solver": "linear"}, {"domain": "coefficient"}])
+def test_more_cells_than_features_give_the_same_model(faces, params):
+    X, labels = faces.data[:, ::8], (faces.target, faces.factors)
+    probes = 0.7 * X + 0.3 * np.roll(X, 3, axis=0)
+    few, padded = (
+        Classifier(**params)
+        .fit(np.pad(X, ((0, 0), (0, extra))), *labels)
+        .transform(np.pad(probes, ((0, 0), (0, extra))))
+        for extra in (0, 100)
+    )
+    assert_allclose(few, padded, atol=1e-6)

@@ -80,3 +80,21 @@ def test_rejecting_the_training_samples_is_reported():
     X = np.tile(np.random.default_rng(0).normal(size=(4, 6)), (10, 1))  # everyone looks the same
     with pytest.warns(UserWarning, match="training samples are rejected"):
         OpenSetClassifier().fit(X, np.arange(40) // 4)
+
+
+@pytest.mark.parametrize(
+    "inner", [None, make_pipeline(ImageStandardizer(), MultilinearProjectionCP())]
+)
+def test_answers_follow_the_threshold_and_score_takes_any_unknown_label(inner, faces):
+    known = faces.target < 5
+    model = OpenSetClassifier(inner, false_accept_rate=0.5, unknown_label="stranger")
+    model.fit(faces.images[known], faces.target[known], faces.factors[known])
+    accepted, answers = (
+        model.score_samples(faces.images) > model.threshold_,
+        model.predict(faces.images),
+    )
+    assert 0 < accepted.mean() < 1
+    assert list(answers == "stranger") == list(~accepted)
+    assert list(answers[accepted]) == list(model.estimator_.predict(faces.images)[accepted])
+    truth = faces.target.astype(object).where(known, "stranger")
+    assert model.score(faces.images, truth) == np.mean(answers == truth)
