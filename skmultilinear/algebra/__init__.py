@@ -1,14 +1,11 @@
 """Multilinear algebra on plain arrays. Modes count from zero."""
 
-from skmultilinear.algebra._products import (
-    fold,
+from skmultilinear.algebra._generalized import (
     generalized_mode_product,
     identity_tensor,
-    mode_product,
-    multi_mode_product,
     pseudo_inverse_tensor,
-    unfold,
 )
+from skmultilinear.algebra._products import fold, mode_product, multi_mode_product, unfold
 from skmultilinear.algebra._rank_one import rank_one
 from skmultilinear.algebra._svd import m_mode_svd
 

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import CACHE_BYTES, map_blocks, row_slices
 from skmultilinear._base import check_input_features, component_names, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
@@ -290,23 +289,6 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
     def _values_per_sample(self) -> int:
         return 2 * self._model.span.size
 
-    def _infer(
-        self, X: Array, read: Callable[[Array, Estimate], Array], *, mixes: bool = False
-    ) -> Array:
-        """One large product, then the iteration on blocks of probes that fit the cache."""
-        inner = self._model.span.inner(X)
-        values, budget, at_least = 2 * len(self.classes_) * len(self._steps), CACHE_BYTES, 96
-        if mixes or (self._inference.domain, self._inference.solver) != ("image", "search"):
-            # These steps read a large matrix for each block.
-            values, budget, at_least = values + self._model.mixing_values, 8 * CACHE_BYTES, 1
-
-        def block(rows: slice) -> Array:
-            products = np.ascontiguousarray(inner[rows].T).reshape(*self._model.shape, -1)
-            norms = self._model.span.distances(X[rows])
-            return read(products, self._inference.run(products, norms))
-
-        return np.concatenate(list(map_blocks(block, row_slices(inner, values, budget, at_least))))
-
     def _positions(self, estimate: Estimate) -> Array:
         steps, period = self._steps, self._axis.period
         if period is not None:
@@ -323,10 +305,10 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
             views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
             return np.column_stack([found, *views])
 
-        return self._infer(X, coefficients, mixes=True)
+        return self._inference.read(X, coefficients, mixes=True)
 
     def _scores(self, X: Array) -> Array:
-        return self._infer(X, lambda _, estimate: estimate.scores)
+        return self._inference.read(X, lambda _, estimate: estimate.scores)
 
     def _estimate(self, X: Array) -> Array:
         def labels(products: Array, estimate: Estimate) -> Array:
@@ -341,7 +323,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
                 codes[:, self._view] = self._positions(estimate)
             return codes
 
-        return self._infer(X, labels)
+        return self._inference.read(X, labels)
 
     def _labels(self, mode: int, estimates: Array) -> Any:
         return (

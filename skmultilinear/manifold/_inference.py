@@ -1,11 +1,13 @@
 """Estimating identity and view in turn (section 2.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from skmultilinear._backend import CACHE_BYTES, map_blocks, row_slices
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide, softmax, squared_norms
 from skmultilinear.algebra._ridge import ridge_inverse
@@ -39,7 +41,26 @@ class Inference:
     solver: str
     max_iter: int
 
-    def run(self, products: Array, norms: Array) -> Estimate:
+    def read(
+        self, X: Array, result: Callable[[Array, Estimate], Array], *, mixes: bool = False
+    ) -> Array:
+        """A result from the probes' products and estimates; it `mixes` if it solves for identity.
+
+        After one large product, the iteration runs on blocks of probes that fit the cache.
+        """
+        model, inner = self.model, self.model.span.inner(X)
+        values, budget, at_least = 2 * model.shape[0] * len(self.curve), CACHE_BYTES, 96
+        if mixes or (self.domain, self.solver) != ("image", "search"):
+            # These steps read a large matrix for each block.
+            values, budget, at_least = values + model.mixing_values, 8 * CACHE_BYTES, 1
+
+        def block(rows: slice) -> Array:
+            products = np.ascontiguousarray(inner[rows].T).reshape(*model.shape, -1)
+            return result(products, self._run(products, model.span.distances(X[rows])))
+
+        return np.concatenate(list(map_blocks(block, row_slices(inner, values, budget, at_least))))
+
+    def _run(self, products: Array, norms: Array) -> Estimate:
         """Alternate for each probe until its own view stays put."""
         errors = self.model.errors(products)
         probes = np.arange(len(norms))

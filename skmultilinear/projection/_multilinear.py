@@ -1,7 +1,6 @@
 """Multilinear projection: every factor of a probe from one rank-1 fit."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from math import prod
 from typing import Any, ClassVar
 
@@ -9,26 +8,24 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import like, map_rows, namespace, subtract, to_host, zeros
+from skmultilinear._backend import like, namespace, subtract, to_host
 from skmultilinear._base import check_input_features, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_auto, check_coefficients, check_number, check_samples
-from skmultilinear.algebra._numerics import divide, dots, squared_norms, unit
+from skmultilinear.algebra._numerics import divide, unit
 from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._rank_one import contract_others, rank_one
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
 from skmultilinear.projection._matching import (
     best_levels,
     best_signs,
-    like_signature,
     scalar_gains,
 )
+from skmultilinear.projection._projector import Projector
 
 AUTO_ALPHA = 1.0
-DAMPING = 10
 
 
 class _MultilinearProjection(TransformerMixin, BasisRecognizer):
@@ -80,7 +77,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         """
         check_is_fitted(self)
         X = like(check_coefficients(X, sum(self._ranks)), self._anchor)
-        return self.basis_._build(self._split(X))
+        return self.basis_._build(self._projector.split(X))
 
     def residual(self, X: Any) -> Array:
         """Compute what the coefficient vectors leave unexplained: the rho of equation 5.
@@ -131,19 +128,23 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         check_number(self.tol, "tol")
 
     def _prepare(self) -> None:
-        self.basis_._span.inverse(self.alpha_)
-        self._order = self._grid.order
-        # What all targets share lies along the mean signature. Its dual measures how much of it
-        # a vector holds; the two differ only for ICA.
-        U = self.basis_._modes[0]
-        share = 1 - 1 / (1 + DAMPING * self.alpha_)
-        shared = share * U.mean(axis=0), np.linalg.solve(U.T @ U, U.sum(axis=0))
-        self._shared = [like(vector, self._anchor) for vector in shared]
+        self._projector = Projector(
+            self.basis_._span,
+            self.basis_._modes,
+            self._grid.order,
+            alpha=self.alpha_,
+            init=self._init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+        )
         self._aim()
 
     def _aim(self) -> None:
         """Prepare the signatures for taking cosines."""
-        self._directions = [unit(self._damp(self._signatures)), *map(unit, self._modes[1:])]
+        self._directions = [
+            unit(self._projector.damp(self._signatures)),
+            *map(unit, self._modes[1:]),
+        ]
         if self._enrolled and self.alpha_:
             self._directions[0] *= self._handicaps()[:, None]
 
@@ -160,45 +161,17 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         weights[:n_trained] = 1
         return like(weights, self._anchor)
 
-    def _respond(self, X: Array, inner: Array | None) -> Array:
-        """The response tensors (steps 1 and 2)."""
-        responses = self.basis_._span.solve(X, self.alpha_, inner)
-        return namespace(responses).reshape(responses, (-1, *self._ranks))
-
-    def _damp(self, stack: Array) -> Array:
-        """Weaken, along axis 1, what all targets share: an unseen condition excites that most."""
-        xp, (direction, dual) = namespace(stack), self._shared
-        flat = xp.reshape(stack, (*stack.shape[:2], -1))
-        return xp.reshape(flat - direction[:, None] * (dual[None, :] @ flat), stack.shape)
-
     def _cosines(self, vectors: list[Array]) -> list[Array]:
-        own = unit(self._damp(vectors[0])), *vectors[1:]
+        own = unit(self._projector.damp(vectors[0])), *vectors[1:]
         return [a @ b.T for a, b in zip(own, self._directions, strict=True)]
 
-    def _factorize(self, responses: Array) -> list[Array]:
-        """One vector for each factor (steps 3 to 5), up to signs."""
-        xp, axes = namespace(responses), (0, *(mode + 1 for mode in self._order))
-
-        def side_by_side(block: Array) -> Array:
-            stack = xp.permute_dims(self._damp(block), axes)
-            _, fitted = rank_one(stack, init=self._init, max_iter=self.max_iter, tol=self.tol)
-            vectors = [fitted[self._order.index(mode)] for mode in range(len(fitted))]
-            return xp.concat([contract_others(block, vectors, 0), *vectors[1:]], axis=1)
-
-        return self._split(map_rows(side_by_side, responses, 2 * prod(self._ranks), at_least=1))
-
-    def _split(self, coefficients: Array) -> list[Array]:
-        ends = accumulate(self._ranks, initial=0)
-        return [coefficients[:, start:stop] for start, stop in pairwise(ends)]
-
     def _vectors(self, X: Array) -> list[Array]:
-        inner = self.basis_._span.inner(X)
-        vectors = self._factorize(self._respond(X, inner))
-        if self.alpha_:
-            vectors[0] *= divide(*self._overlap(vectors, inner))[:, None]
+        vectors = self._projector.project(X)
         # Enrolment must not change the signs, so only the trained signatures count.
         cosines = self._cosines(vectors)
-        signs = best_signs([cosines[0][:, : self._grid.shape[0]], *cosines[1:]], self._order)
+        signs = best_signs(
+            [cosines[0][:, : self._grid.shape[0]], *cosines[1:]], self._projector.order
+        )
         return [vector * signs[mode, :, None] for mode, vector in enumerate(vectors)]
 
     def _coefficients(self, X: Array) -> Array:
@@ -208,14 +181,10 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         fits = self.basis_._span.combine(outer_rows(self._vectors(X)))
         return self._as_samples(subtract(X, fits, fits))
 
-    def _overlap(self, vectors: list[Array], inner: Array) -> tuple[Array, Array]:
-        """Two products whose ratio is the least-squares scale, which undoes the ridge's fading."""
-        fits = outer_rows(vectors)
-        return abs(dots(fits, inner)), self.basis_._span.energy(fits)
-
     def _similarities(self, X: Array, inner: Array | None = None) -> list[Array]:
-        similarities = self._cosines(self._factorize(self._respond(X, inner)))
-        signs = best_signs(similarities, self._order)
+        projector = self._projector
+        similarities = self._cosines(projector.factorize(projector.respond(X, inner)))
+        signs = best_signs(similarities, projector.order)
         return [own * signs[mode, :, None] for mode, own in enumerate(similarities)]
 
     def _similarities_and_gains(self, X: Array) -> tuple[list[Array], Array]:
@@ -250,27 +219,8 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         return namespace(X).stack([self.basis_._span.solve(X, self.alpha_, inner), inner], axis=1)
 
     def _joint_signature(self, records: Array, codes: Array) -> Array:
-        """Section 4.1: alternate as usual, with one target vector fitted to all the responses."""
-        xp, inner = namespace(records), records[:, 1, :]
-        responses = xp.reshape(records[:, 0, :], (-1, *self._ranks))
-        vectors, damped = self._factorize(responses), self._damp(responses)
-        signature, each = zeros((1, self._ranks[0]), records), vectors[0].shape
-        for _ in range(max(self.max_iter, 1)):
-            weights = zeros((len(codes),), records) + 1
-            for mode, U in enumerate(self._modes[1:], start=1):
-                if xp.any(signature != 0):
-                    vectors[mode] = contract_others(damped, vectors, mode)
-                vectors[mode] = like_signature(vectors[mode], U, codes[:, mode - 1])
-                weights *= squared_norms(vectors[mode])
-            total = xp.sum(contract_others(responses, vectors, 0), axis=0, keepdims=True)
-            previous, signature = signature, divide(total, xp.sum(weights))
-            vectors[0] = xp.broadcast_to(self._damp(signature), each)
-            if xp.all(squared_norms(signature - previous) <= self.tol * squared_norms(signature)):
-                break
-        if self.alpha_:
-            overlap, energy = self._overlap([xp.broadcast_to(signature, each), *vectors[1:]], inner)
-            signature = signature * divide(xp.sum(overlap), xp.sum(energy))
-        return signature[0, :]
+        responses, inner = records[:, 0, :], records[:, 1, :]
+        return self._projector.joint_signature(responses, inner, codes, self._modes[1:])
 
 
 class MultilinearProjectionCP(_MultilinearProjection):
