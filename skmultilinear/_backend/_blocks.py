@@ -1,7 +1,7 @@
 """Splitting work into blocks, and running the blocks on threads."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -76,7 +76,7 @@ def map_blocks(
     *,
     on: object = None,
     at_most: int = 1024,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield ``function(block)`` in order, on as many threads as BLAS may use, or `at_most`.
 
     The threads share the working memory. Work on an array `on` a device is parallel already.

@@ -2,24 +2,24 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
 from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from joblib import cpu_count
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from skmultilinear._backend import batches
+from skmultilinear._backend import batches, map_blocks
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_size_pair
 from skmultilinear.algebra._numerics import check_size
 from skmultilinear.preprocessing._filters import separable, shrinking_matrix, standardize
 
-FILES_AT_A_TIME = 64
+FILES_AT_A_TIME = 16
 THUMBNAIL_SIDE, SAME_PHOTOGRAPH = 12, 0.995
 
 
@@ -70,22 +70,21 @@ def load_images(
     first_shape = _read(files[0], None, gray).stored_shape if size is None else size
     shape = (len(files), *first_shape, *(() if gray else (3,)))
     images, stored_shapes = _allocate(shape, np.uint8), []
-    with ThreadPoolExecutor(cpu_count()) as pool, tqdm(files, unit="image", disable=None) as bar:
-        for start in range(0, len(files), FILES_AT_A_TIME):
-            chunk = files[start : start + FILES_AT_A_TIME]
-            for row, picture in enumerate(pool.map(lambda f: _read(f, size, gray), chunk), start):
-                if picture.pixels.shape != shape[1:]:
-                    raise ValueError(
-                        f"{files[row]} has the size {picture.stored_shape}, but {files[0]} has "
-                        f"{first_shape}. Give a size (height, width) to resize to, or leave such "
-                        "files out if they are copies."
-                    )
-                if picture.pixels.dtype != np.uint8 and images.dtype == np.uint8:
-                    images, coarse = _allocate(shape, np.float32), images
-                    images[:row] = coarse[:row]
-                images[row] = picture.pixels
-                stored_shapes.append(picture.stored_shape)
-            bar.update(len(chunk))
+    chunks = [files[i : i + FILES_AT_A_TIME] for i in range(0, len(files), FILES_AT_A_TIME)]
+    with closing(map_blocks(lambda chunk: [_read(f, size, gray) for f in chunk], chunks)) as read:
+        pictures = tqdm(chain.from_iterable(read), total=len(files), unit="image", disable=None)
+        for row, picture in enumerate(pictures):
+            if picture.pixels.shape != shape[1:]:
+                raise ValueError(
+                    f"{files[row]} has the size {picture.stored_shape}, but {files[0]} has "
+                    f"{first_shape}. Give a size (height, width) to resize to, or leave such "
+                    "files out if they are copies."
+                )
+            if picture.pixels.dtype != np.uint8 and images.dtype == np.uint8:
+                images, coarse = _allocate(shape, np.float32), images
+                images[:row] = coarse[:row]
+            images[row] = picture.pixels
+            stored_shapes.append(picture.stored_shape)
     _warn_of_copies(images, np.unique(stored_shapes, axis=0, return_inverse=True)[1].ravel(), files)
     return images
 
