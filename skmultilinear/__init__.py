@@ -11,7 +11,7 @@ from skmultilinear.projection import (
 )
 from skmultilinear.recognition import ImageRecognizer, MultilinearClassifier, OpenSetClassifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ImageRecognizer",

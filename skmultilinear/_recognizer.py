@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
-from skmultilinear._backend import map_rows, namespace, on_device, take, to_device, to_host
+from skmultilinear._backend import is_real, map_rows, namespace, on_device, to_device, to_host
 from skmultilinear._base import FactorEstimator, index_like
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import read_target
@@ -35,9 +35,8 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
             Labels from ``classes_``.
         """
         best = self._map(self._best_classes, X, "predict")
-        if on_device(best) and self.classes_.dtype.kind in "biuf":
-            return take(to_device(self.classes_, best), best)
-        return self.classes_[to_host(best)]
+        labels = self.classes_[to_host(best)]
+        return to_device(labels, best) if is_real(labels) else labels
 
     def decision_function(self, X: Any) -> Array:
         """Score each sample against each class; higher is closer.

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn import config_context
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skmultilinear import _backend
+from skmultilinear._backend import on_device, take
 from skmultilinear._typing import Array
 
 
@@ -27,10 +27,15 @@ def fit_with(estimator: Any, X: Any, y: Any, **metadata: Any) -> Any:
     return estimator.fit(X, y)
 
 
-def take(values: Any, rows: Array) -> Any:
+def count_rows(values: Any) -> int:
+    """The length of an array, a list or a table. The array API has no ``len``."""
+    return values.shape[0] if hasattr(values, "shape") else len(values)
+
+
+def take_rows(values: Any, rows: Array) -> Any:
     """Rows by position, of an array, a list or a table."""
     if isinstance(values, list | tuple):
         return [values[row] for row in rows]
-    if _backend.on_device(values):
-        return _backend.take(values, rows)
+    if on_device(values):
+        return take(values, rows)
     return getattr(values, "iloc", values)[rows]

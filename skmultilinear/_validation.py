@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from skmultilinear._backend import (
     as_array,
     is_dask,
+    is_real,
     location,
     namespace,
     on_device,
@@ -64,7 +65,7 @@ def check_samples(estimator: Any, X: Any, method: str) -> Array:
 
 def check_coefficients(X: Any, width: int) -> Array:
     """The argument of ``inverse_transform``."""
-    X = check_array(np.asarray(X) if is_dask(X) else X, dtype="numeric")
+    X = check_array(as_array(X) if is_dask(X) or on_device(X) else X, dtype="numeric")
     if X.shape[1] != width:
         raise ValueError(f"X has {X.shape[1]} columns, but transform gives {width}.")
     return X
@@ -139,11 +140,8 @@ def _as_array(estimator: Any, X: Any) -> Array:
 
 
 def _is_real_matrix(X: Any) -> bool:
-    if not (on_host(X) or is_dask(X) or on_device(X)) or X.ndim != 2 or 0 in X.shape:
-        return False
-    if isinstance(X.dtype, np.dtype):
-        return X.dtype.kind in "biuf"
-    return not namespace(X).isdtype(X.dtype, "complex floating")
+    is_array = on_host(X) or is_dask(X) or on_device(X)
+    return is_array and X.ndim == 2 and 0 not in X.shape and is_real(X)
 
 
 def _refuse_array(X: Array) -> None:

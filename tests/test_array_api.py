@@ -12,9 +12,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone, config_context
 
 import skmultilinear as ml
-from skmultilinear import algebra
+from skmultilinear import algebra, plotting
 from skmultilinear._backend import to_host
-from skmultilinear.model_selection import LeaveOneViewOut, RankSearchCV, compare, rank_grid
+from skmultilinear.model_selection import (
+    LeaveOneViewOut,
+    RankSearchCV,
+    compare,
+    cross_val_predict_factors,
+    rank_grid,
+)
 from skmultilinear.recognition import _features
 from tests.estimators import each
 from tests.helpers import METHODS, assert_close, planted
@@ -147,6 +153,28 @@ def test_searches(faces, send):
         return [*search.cv_results_["mean_test_score"], *compare([model], X, y, factors).iloc[:, 0]]
 
     assert_allclose(scores(send(faces.images)), scores(faces.images))
+
+
+def test_factors_out_of_fold_and_plots(faces, send):
+    def results(X):
+        model = ml.MultilinearProjectionCP().fit(X, faces.target, faces.factors)
+        return [
+            cross_val_predict_factors(model, X, faces.target, faces.factors, cv=LeaveOneViewOut()),
+            plotting.BasisDisplay.from_estimator(model).images,
+            plotting.ProjectionDisplay.from_estimator(model, X[:3, ...]).images,
+            plotting.SynthesisDisplay.from_estimator(model).images,
+        ]
+
+    for found, expected in zip(results(send(faces.images)), results(faces.images), strict=True):
+        assert_allclose(found, expected, atol=1e-8)
+
+
+@each([ON_DEVICES[2], ON_DEVICES[7], ON_THE_HOST[2]])
+def test_a_networks_outputs(estimator, faces):
+    torch = pytest.importorskip("torch")
+    X, y = torch.asarray(faces.data[1:]).requires_grad_().bfloat16(), faces.target[1:].astype("u2")
+    with config_context(array_api_dispatch=True):
+        assert_array_equal(estimator.fit(X, y, faces.factors[1:]).predict(X), y)
 
 
 def test_the_algebra(send):

@@ -76,7 +76,14 @@ def test_any_storage_of_x_gives_one_result_and_is_left_alone(estimator, data, tm
     expected = output(estimator.fit(X.astype(float), y, factors), probes.astype(float))
     np.save(tmp_path / "X.npy", X.astype(float))
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-    for form in (X, list(X), mapped, np.asfortranarray(X), X.repeat(2, axis=2)[:, :, ::2]):
+    for form in (
+        X,
+        list(X),
+        mapped,
+        X.astype(np.longdouble),
+        np.asfortranarray(X),
+        X.repeat(2, axis=2)[:, :, ::2],
+    ):
         assert_close(output(estimator.fit(form, y, factors), probes), expected)
         assert_array_equal(form, X)
 

@@ -15,7 +15,9 @@ from sklearn import clone, config_context
 from sklearn.pipeline import make_pipeline
 
 import skmultilinear as ml
+from skmultilinear._backend import map_rows, working_memory
 from skmultilinear.model_selection import LeaveOneViewOut, RankSearchCV, compare, rank_grid
+from skmultilinear.plotting import ProjectionDisplay
 from skmultilinear.preprocessing import LocalContrast
 from skmultilinear.recognition import _features
 from tests.estimators import ESTIMATORS, TRUNCATED, each
@@ -93,6 +95,18 @@ def test_a_pipeline_stays_lazy_and_a_later_fit_changes_nothing(faces):
     lazy = pipeline.fit_transform(da.from_array(X, 30), da.from_array(y.to_numpy()), **labels)
     pipeline.fit(X[::-1], y, **labels)
     assert_close(lazy.compute(), expected)
+
+
+def test_tasks_get_the_working_memory():
+    with config_context(working_memory=3):
+        found = map_rows(lambda rows: rows[:, 0] * working_memory(), da.ones((4, 2), chunks=2), 1)
+    assert_array_equal(found, 3 * 2**20)
+
+
+def test_probes_can_be_plotted(faces):
+    model = ml.MultilinearProjectionCP().fit(faces.images, faces.target, faces.factors)
+    forms = faces.images[:3], da.from_array(faces.images[:3])
+    assert_allclose(*(ProjectionDisplay.from_estimator(model, X).images for X in forms))
 
 
 def test_bad_dask_input(faces, client):

@@ -49,6 +49,13 @@ def test_a_memory_map_is_fitted_in_blocks(estimator, dtype, kept, tmp_path):
     assert_close(getattr(estimator, method)(X[:9]), expected, 1e-6 if kept == 1 else 0.02)
 
 
+def test_a_tall_array_is_read_in_narrow_blocks():
+    X = np.random.default_rng(0).integers(255, size=(24_000, 800), dtype=np.uint8)
+    y, view = np.arange(len(X)) % 20, np.arange(len(X)) // 20 % 6
+    with config_context(working_memory=1):
+        assert peak(ml.MultilinearPCA(2).fit, X, y, view) < X.nbytes / 2
+
+
 @each([*ESTIMATORS, LocalContrast(), GradientHistograms()])
 def test_prediction_honours_the_working_memory(estimator, faces):
     labels = [faces.factors] * hasattr(estimator, "_read")

@@ -42,6 +42,7 @@ def as_array(x: Any) -> Array:
     """A NumPy array, unless x is on a device and ``array_api_dispatch`` is on."""
     if not on_device(x):
         return np.asarray(x)
+    x = _detached(x)
     if get_config()["array_api_dispatch"]:
         return x
     try:
@@ -57,8 +58,11 @@ def to_host(x: Any) -> Array:
     """The same values in a NumPy array."""
     if not on_device(x):
         return np.asarray(x)
-    if compat.is_torch_array(x) or compat.is_cupy_array(x):
-        return np.asarray(compat.to_device(x, "cpu"))
+    if compat.is_torch_array(x):
+        x = _detached(x).cpu()
+        return np.asarray(x.float() if x.dtype == namespace(x).bfloat16 else x)
+    if compat.is_cupy_array(x):
+        return compat.to_device(x, "cpu")
     return np.from_dlpack(x, device="cpu")
 
 
@@ -72,6 +76,13 @@ def to_device(values: Array, reference: Array) -> Array:
 def like(values: Array, reference: Array) -> Array:
     """The same values, on the device and in the working precision of `reference`."""
     return to_device(cast(values, working_dtype(reference)), reference)
+
+
+def is_real(x: Array) -> bool:
+    """Whether the array holds booleans, integers or real floats."""
+    if isinstance(x.dtype, np.dtype):
+        return x.dtype.kind in "biuf"
+    return not namespace(x).isdtype(x.dtype, "complex floating")
 
 
 def working_dtype(x: Array) -> np.dtype:
@@ -131,11 +142,12 @@ def take(x: Array, index: Array, axis: int = 0) -> Array:
 def subtract(x: Array, floats: Array, room: Array | None = None) -> Array:
     """``x - floats``, for x of any real dtype. NumPy converts as it goes, into `room` if given."""
     if on_host(x):
+        x = x.astype(DOUBLE) if x.itemsize > DOUBLE.itemsize else x
         return np.subtract(x, floats, out=room, subok=False)
     return (x if x.dtype == namespace(x).float64 else like(x, floats)) - floats
 
 
-def at_least(x: Array, floor: float) -> Array:
+def floored(x: Array, floor: float) -> Array:
     """Raise the values below a floor to it."""
     return np.maximum(x, floor) if on_host(x) else namespace(x).clip(x, min=floor)
 
@@ -143,3 +155,8 @@ def at_least(x: Array, floor: float) -> Array:
 def contiguous(x: Array) -> Array:
     """The array with its rows side by side in memory, which BLAS needs for a stack of products."""
     return np.ascontiguousarray(x) if on_host(x) else x
+
+
+def _detached(x: Any) -> Any:
+    """A network's outputs carry gradients, which in-place steps and NumPy both refuse."""
+    return x.detach() if compat.is_torch_array(x) else x

@@ -4,12 +4,14 @@ Dask is optional, so it is imported only once one of its arrays has come in.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 from operator import call
 from typing import Any
 
 import numpy as np
 from array_api_compat import is_dask_array
+from sklearn import config_context, get_config
 
 from skmultilinear._backend._blocks import add_up, batches
 from skmultilinear._typing import Array
@@ -84,7 +86,8 @@ def lazy_rows(function: Callable[[Array], Array], X: Any) -> Any:
 def _on_cluster() -> bool:
     import dask
 
-    return dask.config.get("scheduler", None) == "dask.distributed"
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    return hasattr(client, "scheduler_info")
 
 
 def _regroup(X: Any, whole: int) -> Any:
@@ -107,4 +110,10 @@ def _hold(function: Callable[[Array], Any]) -> Any:
     """The function as a task of its own, so that a model in it travels once to each worker."""
     import dask
 
-    return dask.delayed((function,), traverse=False)[0]
+    configured = partial(_with_working_memory, get_config()["working_memory"], function)
+    return dask.delayed((configured,), traverse=False)[0]
+
+
+def _with_working_memory(megabytes: float, function: Callable[[Array], Any], block: Array) -> Any:
+    with config_context(working_memory=megabytes):  # settings do not follow into a task
+        return function(block)

@@ -32,6 +32,7 @@ from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._span import Span
 
 RUN_BYTES = 1024  # of each row in a block, at least: memory is slow to read in short runs
+MAX_BLOCK_BYTES = 2**26
 IN_FLIGHT_BYTES = 2**28  # for the blocks of all threads, so that memory does not grow with cores
 
 
@@ -48,9 +49,10 @@ class DataTensor:
         self.shape, self.dtype = cell_map.shape, working_dtype(X)
         self.mean = zeros(X.shape[1:], X)
         n_cells, itemsize = prod(self.shape), self.dtype.itemsize
-        # A block smaller than its Gram matrix would spend its time on adding that up.
-        width = max(RUN_BYTES // itemsize, max(self.shape) ** 2 // n_cells)
         column_bytes = max(n_cells, X.shape[0]) * itemsize
+        widest = min(MAX_BLOCK_BYTES, working_memory()) // column_bytes
+        # A block smaller than its Gram matrix would spend its time on adding that up.
+        width = max(min(RUN_BYTES // itemsize, widest), max(self.shape) ** 2 // n_cells, 1)
         self._slices = batches(X.shape[1], column_bytes, budget=CACHE_BYTES, at_least=width, on=X)
         at_most = IN_FLIGHT_BYTES // (2 * column_bytes * self._slices[0].stop)
         self._map = partial(map_blocks, blocks=self._slices, on=X, at_most=max(at_most, 2))

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from scipy import linalg
 
-from skmultilinear._backend import at_least, cast, namespace, on_host, widen, working_dtype
+from skmultilinear._backend import cast, floored, namespace, on_host, widen, working_dtype
 from skmultilinear._typing import Array, Rank
 
 MAX_BYTES = 4 * 2**30
@@ -94,7 +94,7 @@ def squared_distances(a: Array, b: Array) -> Array:
     distances = a @ (-2 * b).T if a.shape[0] > b.shape[0] else (-2 * a) @ b.T
     distances += squared_norms(a)[:, None]
     distances += squared_norms(b)
-    return at_least(distances, 0)
+    return floored(distances, 0)
 
 
 def unit(vectors: Array) -> Array:

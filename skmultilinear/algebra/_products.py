@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skmultilinear._backend import as_array, as_float, namespace, widen
+from skmultilinear._backend import as_array, as_float, is_real, namespace, to_device, widen
 from skmultilinear._typing import Array
 
 
@@ -88,7 +88,8 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
     >>> mode_product(np.ones((2, 3, 4)), np.ones((5, 3)), 1).shape
     (2, 5, 4)
     """
-    tensor, matrix = as_real(tensor), as_real(matrix)
+    tensor = as_real(tensor)
+    matrix = to_device(as_real(matrix), tensor)
     mode = np.lib.array_utils.normalize_axis_index(mode, tensor.ndim)
     before, size, after = tensor.shape[:mode], tensor.shape[mode], tensor.shape[mode + 1 :]
     if matrix.ndim != 2 or matrix.shape[1] != size:
@@ -155,7 +156,6 @@ def mode_gram(tensor: Array, modes: Sequence[int]) -> Array:
 
 def as_real(values: ArrayLike) -> Array:
     """A user's values as floats of their working precision."""
-    xp = namespace(values := as_array(values))
-    if values.dtype in (xp.complex64, xp.complex128):
-        raise TypeError("Complex tensors are not supported. Take the real part, or the modulus.")
+    if not is_real(values := as_array(values)):
+        raise TypeError(f"Tensors must hold real numbers, not {values.dtype}.")
     return as_float(values)

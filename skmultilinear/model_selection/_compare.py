@@ -16,7 +16,7 @@ from tqdm import tqdm
 from skmultilinear._backend import as_array, is_dask, namespace, on_device
 from skmultilinear._base import FactorEstimator
 from skmultilinear._labels import read_factors, read_target
-from skmultilinear._routing import fit_with, requested, take
+from skmultilinear._routing import fit_with, requested, take_rows
 from skmultilinear._typing import Array
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
 
@@ -104,12 +104,12 @@ def _score(
     if X.ndim > 2 and not _takes_images(estimator):
         X = namespace(X).reshape(X, (X.shape[0], -1))
     metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
-    fit_with(estimator, take(X, train), y.iloc[train], **metadata)
+    fit_with(estimator, take_rows(X, train), y.iloc[train], **metadata)
     scorer = check_scoring(estimator, scoring)
     labels = requested(scorer, "score", {"factors": factors.iloc[test]})
     # scikit-learn's metrics can move an array to the device of the predictions, but not a Series.
     truth = y.to_numpy()[test] if on_device(X) else y.iloc[test]
-    return scorer(estimator, take(X, test), truth, **labels)
+    return scorer(estimator, take_rows(X, test), truth, **labels)
 
 
 def _takes_images(estimator: Any) -> bool:

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skmultilinear._composite import predict_factors
 from skmultilinear._labels import TARGET, read_factors, read_target
-from skmultilinear._routing import fit_with, requested, take
+from skmultilinear._routing import count_rows, fit_with, requested, take_rows
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_choice, check_number
 from skmultilinear.model_selection._split import select_column
@@ -64,8 +64,8 @@ def cross_val_predict_factors(
     >>> int((found["view"] - faces.factors["view"]).abs().median())
     15
     """
-    index = factors.index if hasattr(factors, "iloc") else pd.RangeIndex(len(X))
-    y, factors = read_target(y, len(X)), read_factors(factors, len(X))
+    index = factors.index if hasattr(factors, "iloc") else pd.RangeIndex(count_rows(X))
+    y, factors = read_target(y, count_rows(X)), read_factors(factors, count_rows(X))
     cv = check_cv(cv, y, classifier=True)
     splits = list(cv.split(X, y, groups, **requested(cv, "split", {"factors": factors})))
     tested = np.concatenate([test for _, test in splits])
@@ -124,14 +124,14 @@ class _FactorScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, factors: Any = None) -> float:
         if self.factor in (TARGET, getattr(y, "name", None)):
-            truth = read_target(y, len(X)).rename(TARGET)
+            truth = read_target(y, count_rows(X)).rename(TARGET)
         elif factors is None:
             raise ValueError(
                 f"Scoring {self.factor!r} needs its true labels. Call "
                 "sklearn.set_config(enable_metadata_routing=True), and pass factors."
             )
         else:
-            truth = select_column(read_factors(factors, len(X)), self.factor)
+            truth = select_column(read_factors(factors, count_rows(X)), self.factor)
         found = np.asarray(select_column(predict_factors(estimator, X), truth.name))
         if self.metric == "accuracy":
             return float(np.mean(found == np.asarray(truth)))
@@ -151,7 +151,8 @@ class _FactorScorer:
 def _predict_fold(
     estimator: Any, X: Any, y: pd.Series, metadata: dict[str, Any], train: Array, test: Array
 ) -> pd.DataFrame:
-    metadata = {name: take(values, train) for name, values in metadata.items()}
+    metadata = {name: take_rows(values, train) for name, values in metadata.items()}
     return predict_factors(
-        fit_with(estimator, take(X, train), take(y, train), **metadata), take(X, test)
+        fit_with(estimator, take_rows(X, train), take_rows(y, train), **metadata),
+        take_rows(X, test),
     )

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from skmultilinear._backend import is_dask, map_blocks, on_device, working_memory
 from skmultilinear._labels import RanksMixin
-from skmultilinear._routing import requested, take
+from skmultilinear._routing import requested, take_rows
 from skmultilinear._typing import Array
 from skmultilinear.algebra._kernel import Kernel, Place, place_of, placed
 
@@ -87,7 +87,10 @@ class Sweep:
 
     def _samples(self, model: Any, index: dict[str, Array]) -> dict[str, Any]:
         """The samples as the model sees them, placed in a kernel where one pays."""
-        samples, kernel = {part: take(self.X, rows) for part, rows in index.items()}, self.kernel
+        samples, kernel = (
+            {part: take_rows(self.X, rows) for part, rows in index.items()},
+            self.kernel,
+        )
         if self.head:
             head = clone(model).set_params(
                 **dict.fromkeys(self.names[len(self.head) :], "passthrough")
@@ -116,7 +119,10 @@ class Sweep:
             if isinstance(ranked := self._model(model), RanksMixin):
                 outcome.ranks = dict(ranked.n_components_)
             for part in ["test", "train"][: 1 + self.score_train]:
-                y, params = take(self.y, index[part]), self._rows(self.score_params, index[part])
+                y, params = (
+                    take_rows(self.y, index[part]),
+                    self._rows(self.score_params, index[part]),
+                )
                 outcome.scores[part] = self.scorer(model, samples[part], y, **params)
                 if part == "test":
                     outcome.times["score"] = perf_counter() - start - outcome.times["fit"]
@@ -128,14 +134,14 @@ class Sweep:
         params = self._rows(self.fit_params, rows)
         if self.head and get_config()["enable_metadata_routing"]:
             params = requested(model, method, params)
-        return getattr(model, method)(X, take(self.y, rows), **params)
+        return getattr(model, method)(X, take_rows(self.y, rows), **params)
 
     def _rows(self, params: Mapping[str, Any], rows: Array) -> dict[str, Any]:
         def per_sample(value: Any) -> bool:
             sized = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
             return sized and len(value) == len(self.y)
 
-        return {name: take(v, rows) if per_sample(v) else v for name, v in params.items()}
+        return {name: take_rows(v, rows) if per_sample(v) else v for name, v in params.items()}
 
     def _failed(self, outcome: Outcome, error: Exception) -> Outcome:
         if self.raise_errors:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skmultilinear._backend import to_host
 from skmultilinear._composite import apply, reach
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide
@@ -113,7 +114,7 @@ class BasisDisplay(_ImageGridDisplay):
         shown = [model._grid.mode(name) for name in (against, factor) if name is not None]
         if len(set(shown)) < len(shown):
             raise ValueError("factor and against must be two different factors.")
-        basis = np.moveaxis(model.basis_, shown, range(len(shown)))
+        basis = np.moveaxis(to_host(model.basis_), shown, range(len(shown)))
         hidden = len(model.factor_names_) - len(shown)
         basis = basis[(slice(n_components),) * len(shown) + (0,) * hidden]
         images = as_images(basis if against else basis[None], image_shape)
@@ -174,8 +175,9 @@ class ProjectionDisplay(_ImageGridDisplay):
             estimator, "residual", "MultilinearProjectionCP or MultilinearProjectionMPCA"
         )
         X = apply(earlier, X)
-        labels, probes = model.predict_factors(X), np.asarray(X)
-        images = np.stack([probes, probes - model.residual(X), model.synthesize(labels)])
+        labels, probes = model.predict_factors(X), to_host(X)
+        residuals, matches = to_host(model.residual(X)), to_host(model.synthesize(labels))
+        images = np.stack([probes, probes - residuals, matches])
         captions = ["\n".join(map(text, row)) for row in labels.itertuples(index=False)]
         columns = pd.Index(captions, name=" / ".join(labels))
         rows = pd.Index(["probe", "reconstruction", "match"])
@@ -249,7 +251,7 @@ class SynthesisDisplay(_ImageGridDisplay):
         table = pd.MultiIndex.from_product(
             [chosen[m] for m in order], names=[grid.names[m] for m in order]
         )
-        samples = model.synthesize(table.to_frame(index=False))
+        samples = to_host(model.synthesize(table.to_frame(index=False)))
         images = as_images(samples.reshape(len(chosen[down]), -1, *samples.shape[1:]), image_shape)
         return cls(images, chosen[down].rename(rows), chosen[across].rename(columns)).plot(ax)
 

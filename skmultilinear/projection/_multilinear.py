@@ -179,7 +179,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
 
     def _residual(self, X: Array) -> Array:
         fits = self.basis_._span.combine(outer_rows(self._vectors(X)))
-        return self._as_samples(subtract(X, fits, fits))
+        return self._as_samples(subtract(X, fits))
 
     def _similarities(self, X: Array, inner: Array | None = None) -> list[Array]:
         projector = self._projector

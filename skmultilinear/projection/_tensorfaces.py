@@ -7,8 +7,8 @@ import numpy as np
 
 from skmultilinear._backend import (
     add_up,
-    at_least,
     batches,
+    floored,
     like,
     map_blocks,
     map_rows,
@@ -136,7 +136,7 @@ class TensorFacesClassifier(BasisRecognizer):
             yield distances
 
     def _score(self, distances: Array) -> Array:
-        return -(at_least(distances + squared_norms(self._signatures), 0) ** 0.5)
+        return -(floored(distances + squared_norms(self._signatures), 0) ** 0.5)
 
     def _scores(self, X: Array) -> Array:
         xp = namespace(X)

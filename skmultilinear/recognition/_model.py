@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skmultilinear._backend import (
-    at_least,
     batches,
+    floored,
     like,
     map_rows,
     namespace,
@@ -87,7 +87,7 @@ class PartModel:
             distances = squared_distances(self.classes.means, white)[:, None, :]
         else:
             distances = squared_norms(white)
-        scores = -xp.log(at_least(distances - self._explained(white), 0) + self.floor)
+        scores = -xp.log(floored(distances - self._explained(white), 0) + self.floor)
         if self.origin is None:
             scores -= self.volumes
         scores = xp.permute_dims(scores, (1, 2, 0))

@@ -5,9 +5,9 @@ import numpy as np
 from skmultilinear._backend import (
     CACHE_BYTES,
     add_up,
-    at_least,
     batches,
     cast,
+    floored,
     namespace,
     take,
     to_host,
@@ -66,7 +66,7 @@ class Noise:
         rounding = float(np.finfo(self.dtype).eps) * float(xp.sum(squared_norms(samples)))
         real = float(xp.linalg.trace(covariance)) > rounding
         variances, self.axes = xp.linalg.eigh(covariance * float(real))
-        self.variances = divide(at_least(variances, 0), xp.mean(variances))
+        self.variances = divide(floored(variances, 0), xp.mean(variances))
 
     def whitener(self, shrinkage: float) -> Array:
         """The matrix that whitens rows, with `shrinkage` mean variances added to each."""

@@ -12,7 +12,7 @@ from skmultilinear._base import FactorEstimator
 from skmultilinear._composite import apply, enroll, predict_factors, reach, steps
 from skmultilinear._labels import TARGET, read_factors, read_target
 from skmultilinear._recognizer import Recognizer
-from skmultilinear._routing import fit_with, take
+from skmultilinear._routing import fit_with, take_rows
 from skmultilinear._typing import Array
 from skmultilinear._validation import atomic, check_number, check_samples
 from skmultilinear.recognition._classifier import MultilinearClassifier
@@ -124,13 +124,16 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "n_components was lowered")  # by the fold
                 model = fit_with(
-                    clone(template), take(X, train), take(y, train), factors=take(table, train)
+                    clone(template),
+                    take_rows(X, train),
+                    take_rows(y, train),
+                    factors=take_rows(table, train),
                 )
-            scores.append(_familiarity(model, take(X, test)))
+            scores.append(_familiarity(model, take_rows(X, test)))
         self._strangers = np.concatenate(scores)
         self._rejection, self._n_fitted = 1 - self.false_accept_rate, n_people
         self._calibrate()
-        checked = take(X, np.arange(len(X))[:: len(X) // N_CHECKED + 1])
+        checked = take_rows(X, np.arange(len(X))[:: len(X) // N_CHECKED + 1])
         if (rejected := np.mean(_familiarity(self.estimator_, checked) <= self.threshold_)) > 0.5:
             warnings.warn(
                 f"At this false_accept_rate, {rejected:.0%} of the training samples are rejected "

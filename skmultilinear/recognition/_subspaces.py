@@ -7,9 +7,9 @@ import numpy as np
 
 from skmultilinear._backend import (
     CACHE_BYTES,
-    at_least,
     batches,
     contiguous,
+    floored,
     namespace,
     take,
     zeros,
@@ -74,7 +74,7 @@ def _learn(stack: Array, center: bool, rank: int) -> Subspaces:
     wide, kept = rows.shape[1] < size, min(rank, rows.shape[1])
     values, vectors = xp.linalg.eigh(rows @ rows.mT if wide else rows.mT @ rows)
     axes = contiguous(vectors.mT[:, -kept:, :])
-    variances = at_least(values[:, -kept:], 0) / count
+    variances = floored(values[:, -kept:], 0) / count
     return _padded(Subspaces(means, unit(axes @ rows) if wide else axes, variances), rank)
 
 

@@ -83,3 +83,9 @@ def test_sizes_that_do_not_fit_are_named():
         mode_product(np.ones((2, 3)), np.ones((2, 2)), 1)
     with pytest.raises(ValueError, match="limit"):
         identity_tensor((2, 1000, 1000), 0)
+
+
+@pytest.mark.parametrize("dtype", [complex, ">c16", str])
+def test_only_real_tensors_are_multiplied(dtype):
+    with pytest.raises(TypeError, match="real numbers"):
+        mode_product(np.ones((2, 3)).astype(dtype), np.ones((1, 3)), 1)
