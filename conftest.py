@@ -5,6 +5,8 @@ import os
 # Without this, scikit-learn skips its array API checks. SciPy reads it on import.
 os.environ["SCIPY_ARRAY_API"] = "1"
 os.environ["MPLBACKEND"] = "agg"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take the cores; some tests ask for threads
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import settings

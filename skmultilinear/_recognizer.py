@@ -82,9 +82,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         DataFrame of shape (n_samples, n_factors)
             The columns are ``factor_names_``, each in the type that its labels had.
         """
-        estimates = self._map(self._estimate, X, "predict_factors")
-        columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
-        return index_like(pd.DataFrame(self._grid.by_name(columns)), X)
+        return index_like(self._table(self._map(self._estimate, X, "predict_factors")), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the share of samples whose target is named correctly.
@@ -128,6 +126,10 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
             return self._gallery.levels.take(self._gallery.owners[codes])
         return self._grid.levels[mode].take(codes)
 
+    def _table(self, estimates: Array) -> pd.DataFrame:
+        columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
+        return pd.DataFrame(self._grid.by_name(columns))
+
     def _set_gallery(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self.classes_ = gallery.classes
@@ -152,6 +154,19 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
 
         best, familiarity = self._map(both, X, "predict").T
         return self.classes_[best.astype(np.intp)], familiarity
+
+    def _estimate_and_judge(self, X: Array) -> tuple[Array, Array]:
+        """The estimates, and how familiar each probe looks. Override it to share their work."""
+        return self._estimate(X), self._judge(X)[1]
+
+    def _predict_factors_and_score(self, X: Any) -> tuple[pd.DataFrame, Array]:
+        """``predict_factors`` and ``score_samples`` in one reading of X, on the host."""
+
+        def both(rows: Array) -> Array:
+            return np.column_stack([to_host(part) for part in self._estimate_and_judge(rows)])
+
+        results = self._map(both, X, "predict_factors")
+        return self._table(results[:, :-1]), results[:, -1]
 
     def _map(self, function: Callable[[Array], Array], X: Any, method: str) -> Array:
         return map_rows(function, check_samples(self, X, method), self._values_per_sample)

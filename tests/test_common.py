@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import clone, config_context
+from threadpoolctl import threadpool_limits
 
 from skmultilinear import MultilinearProjectionCP, OpenSetClassifier
 from tests.estimators import ESTIMATORS, TRUNCATED, each
@@ -39,7 +40,7 @@ def test_runs_batches_row_order_and_pixel_units_change_nothing(estimator, data):
     expected = output(estimator.fit(X, y, factors), probes)
     assert_array_equal(output(clone(estimator).fit(X, y, factors), probes), expected)
     assert_close(np.vstack([output(estimator, [probe]) for probe in probes[:4]]), expected[:4])
-    with config_context(working_memory=0.01):
+    with config_context(working_memory=0.01), threadpool_limits(2):
         assert_close(output(estimator, probes), expected)
     rows = np.random.default_rng(0).permutation(len(X))
     assert_close(output(estimator.fit(X[rows], y.iloc[rows], factors.iloc[rows]), probes), expected)

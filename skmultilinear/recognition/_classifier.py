@@ -196,14 +196,18 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         return scores + spread * like(np.pad(predicted, (n_trained, 0)), scores)
 
     def _estimate(self, X: Array) -> Array:
+        return self._estimate_and_judge(X)[0]
+
+    def _estimate_and_judge(self, X: Array) -> tuple[Array, Array]:
         xp, codes = namespace(X), self._features.encode(X)
-        entries = to_host(xp.argmax(self._favour_newcomers(self._ensemble.scores(codes)), axis=1))
+        scores = self._ensemble.scores(codes)
+        entries = to_host(xp.argmax(self._favour_newcomers(scores), axis=1))
         nearest = np.empty_like(entries)
         for entry in np.unique(entries).tolist():
             own = np.flatnonzero(entries == entry)
             distances = squared_distances(take(codes, own), self._cells[entry, ...])
             nearest[own] = to_host(xp.argmin(distances, axis=1))
-        return np.column_stack([entries, self._grid.conditions[nearest]])
+        return np.column_stack([entries, self._grid.conditions[nearest]]), _prominence(scores)
 
     def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
         """Keep one entry a label: the trained ones first, then the new ones as they came."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 
-from skmultilinear._base import FactorEstimator
+from skmultilinear._base import FactorEstimator, index_like
 from skmultilinear._composite import apply, enroll, predict_factors, reach, steps
 from skmultilinear._labels import TARGET, read_factors, read_target
 from skmultilinear._recognizer import Recognizer
@@ -176,9 +176,13 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         DataFrame of shape (n_samples, n_factors)
             The target, then the other factors.
         """
-        X = self._checked(X, "predict_factors")
-        accepted = _familiarity(self.estimator_, X) > self.threshold_
-        table = predict_factors(self.estimator_, X)
+        X, chain = self._checked(X, "predict_factors"), steps(self.estimator_)
+        if isinstance(chain[-1], Recognizer):
+            table, familiarity = chain[-1]._predict_factors_and_score(apply(chain[:-1], X))
+        else:
+            table = predict_factors(self.estimator_, X)
+            familiarity = _familiarity(self.estimator_, X)
+        table, accepted = index_like(table, X), familiarity > self.threshold_
         target, label = table[TARGET], self.unknown_label_
         if isinstance(target.dtype, pd.CategoricalDtype) and label not in target.cat.categories:
             target = target.cat.add_categories([label])

@@ -7,6 +7,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from skmultilinear import (
     MultilinearICA,
@@ -29,10 +30,9 @@ def margin(model, X, y):
 
 def assert_same_search(estimator, grid, X, y, fit_params, **options):
     options = {"cv": LeaveOneViewOut(inner=True), **options}
-    ours, theirs = (
-        kind(estimator, grid, **options).fit(X, y, **fit_params)
-        for kind in (RankSearchCV, GridSearchCV)
-    )
+    with threadpool_limits(2):  # so that candidates run side by side
+        ours = RankSearchCV(estimator, grid, **options).fit(X, y, **fit_params)
+    theirs = GridSearchCV(estimator, grid, **options).fit(X, y, **fit_params)
     assert {key for key in ours.cv_results_ if "used" not in key} == set(theirs.cv_results_)
     for key, expected in theirs.cv_results_.items():
         if key.startswith(("split", "mean_t", "std_t")):

@@ -96,5 +96,8 @@ def test_answers_follow_the_threshold_and_score_takes_any_unknown_label(inner, f
     assert 0 < accepted.mean() < 1
     assert list(answers == "stranger") == list(~accepted)
     assert list(answers[accepted]) == list(model.estimator_.predict(faces.images)[accepted])
+    table = model.predict_factors(faces.images)
+    assert list(table.pop("target")) == list(answers)
+    assert table.equals(predict_factors(model.estimator_, faces.images).iloc[:, 1:])
     truth = faces.target.astype(object).where(known, "stranger")
     assert model.score(faces.images, truth) == np.mean(answers == truth)
