@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from scipy import linalg
 
-from skmultilinear._backend import cast, floored, namespace, on_host, widen, working_dtype
+from skmultilinear._backend import cast, floored, namespace, on_host, to_host, widen, working_dtype
 from skmultilinear._typing import Array, Rank
 
 MAX_BYTES = 4 * 2**30
@@ -70,6 +70,12 @@ def spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Ar
     values, vectors = (xp.flip(widen(part), axis=-1) for part in parts)
     floor = rounding_level(order, dtype) * max(float(values[0]), 0)
     return xp.where(values > floor, values, 0.0), fix_signs(vectors)
+
+
+def leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
+    """The eigenvectors that a rank keeps."""
+    variances, vectors = spectrum(gram, dtype, rank)
+    return vectors[:, : count_components(to_host(variances), rank)]
 
 
 def divide(numerator: Array | float, denominator: Array | float) -> Array:

@@ -9,7 +9,6 @@ from skmultilinear._backend import (
     namespace,
     subtract,
     sum_rows,
-    to_host,
     widen,
     working_dtype,
 )
@@ -19,9 +18,8 @@ from skmultilinear.algebra._data_tensor import read_tensor
 from skmultilinear.algebra._numerics import (
     check_finite,
     check_size,
-    count_components,
     fix_signs,
-    spectrum,
+    leading,
     unit,
 )
 from skmultilinear.algebra._span import Span
@@ -46,9 +44,9 @@ def principal_axes(X: Array, rank: Rank) -> Span:
     check_size(min(X.shape) ** 2, f"The PCA of {n_samples:,} samples", "Use fewer features.")
     if n_samples > n_features:
         mean = sample_mean(X)
-        return Span(_leading(_scatter(X, mean), rank, dtype), mean)
+        return Span(_as_axes(_scatter(X, mean), rank, dtype), mean)
     tensor = read_tensor(X, CellMap(X, np.arange(n_samples), (n_samples,)), center=True)
-    span = tensor.span({0: _leading(tensor.grams([[0]], {})[0], rank, dtype)})
+    span = tensor.span({0: _as_axes(tensor.grams([[0]], {})[0], rank, dtype)})
     return Span(fix_signs(unit(span.vectors).T).T, span.mean)
 
 
@@ -62,7 +60,7 @@ def approximate_axes(X: Array, count: int) -> Span:
     basis = like(np.random.default_rng(0).standard_normal(shape), mean)
     for _ in range(N_POWER_STEPS):
         basis = like(xp.linalg.qr(_scatter(X, mean, right=basis))[0], mean)
-    rotation = _leading(_scatter(X, mean, within=basis), count, working_dtype(X))
+    rotation = _as_axes(_scatter(X, mean, within=basis), count, working_dtype(X))
     return Span(contiguous(fix_signs(basis @ rotation.T).T), mean)
 
 
@@ -80,7 +78,6 @@ def _scatter(
     return check_finite(sum_rows(scatter, X, at_least=2048)[0])
 
 
-def _leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
-    """The eigenvectors that a rank keeps, as rows."""
-    variances, vectors = spectrum(gram, dtype, rank)
-    return contiguous(cast(vectors[:, : count_components(to_host(variances), rank)].T, dtype))
+def _as_axes(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
+    """The leading eigenvectors as rows, in the samples' precision."""
+    return contiguous(cast(leading(gram, rank, dtype).T, dtype))

@@ -8,7 +8,7 @@ import numpy as np
 from skmultilinear._backend import like
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import count_components, divide, spectrum, squared_norms
+from skmultilinear.algebra._numerics import divide, leading, squared_norms
 from skmultilinear.algebra._products import mode_gram, mode_product
 from skmultilinear.manifold._rbf import RBFMapping
 
@@ -19,12 +19,6 @@ def view_grams(cells: Array) -> Array:
     """Each person's inner products between views, of shape (people, views, views)."""
     rows = cells.reshape(*cells.shape[:2], -1)
     return rows @ rows.mT
-
-
-def leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:
-    """The eigenvectors that a rank keeps."""
-    variances, vectors = spectrum(gram, dtype, rank)
-    return vectors[:, : count_components(variances, rank)]
 
 
 def condition_terms(

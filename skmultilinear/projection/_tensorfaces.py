@@ -6,6 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from skmultilinear._backend import (
+    CACHE_BYTES,
     add_up,
     batches,
     floored,
@@ -105,7 +106,9 @@ class TensorFacesClassifier(BasisRecognizer):
             slices = xp.permute_dims(weights @ basis[:, :, features], (1, 0, 2))
             return [slices @ slices.mT]
 
-        parts = batches(span.n_features, 8 * n_slices * rank, at_least=rank, budget=2**23, on=basis)
+        parts = batches(
+            span.n_features, 8 * n_slices * rank, at_least=rank, budget=CACHE_BYTES, on=basis
+        )
         return add_up(map_blocks(grams_of, parts, on=basis))[0]
 
     def _record(self, X: Array) -> Array:
