@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
-from splits import FURTHER, MAIN
+from splits import SUITES
 
 import skmultilinear as ml
 from skmultilinear.preprocessing import ImageStandardizer, LocalContrast
@@ -75,10 +75,10 @@ def measure(split, folder, ingredients):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of .npz files")
-    parser.add_argument("--further", action="store_true", help="use the four further splits")
+    parser.add_argument("--suite", choices=SUITES, default="near")
     parser.add_argument("--ingredients", action="store_true", help="take out one at a time")
     arguments = parser.parse_args()
-    splits = FURTHER if arguments.further else MAIN
+    splits = SUITES[arguments.suite]
     jobs = (delayed(measure)(s, arguments.folder, arguments.ingredients) for s in splits.values())
     table = pd.DataFrame(dict(zip(splits, Parallel(-1)(jobs), strict=True)))
     print(table.assign(mean=table.mean(axis=1)).round(1).to_string())

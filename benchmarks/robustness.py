@@ -8,7 +8,7 @@ from common import TRAINED_ANGLES, read_npz
 from joblib import Parallel, delayed
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
-from splits import MAIN
+from splits import NEAR
 
 import skmultilinear as ml
 
@@ -16,7 +16,7 @@ import skmultilinear as ml
 def missing_cells(folder):
     table = {}
     for name in ("Yale B, 8 lights", "Pointing, between"):
-        X, y, factors, [(train, test), *_] = MAIN[name].load(folder)
+        X, y, factors, [(train, test), *_] = NEAR[name].load(folder)
         holed = train & (np.random.default_rng(0).random(len(y)) > 0.3)
         for label, rows in (("all", train), ("30% dropped", holed)):
             table[name, label] = {
@@ -66,7 +66,7 @@ def frontal_enrolment(folder):
 def strangers(folder):
     lines = []
     for name in ("Yale B, 8 lights", "turning heads", "Pointing, view out"):
-        X, y, factors, folds = MAIN[name].load(folder)
+        X, y, factors, folds = NEAR[name].load(folder)
         rates = []
         for turn in range(3):
             known, (train, test) = y % 3 != turn, folds[turn * len(folds) // 3]
@@ -86,7 +86,7 @@ def strangers(folder):
 def calibration(folder):
     lines = []
     for name in ("Pointing, view out", "Pointing, between", "COIL, 6 views", "Yale B, side light"):
-        X, y, factors, folds = MAIN[name].load(folder)
+        X, y, factors, folds = NEAR[name].load(folder)
         gaps, n = np.zeros(11), 0
         for train, test in folds:
             model = ml.MultilinearClassifier().fit(X[train], y[train], factors[train])
