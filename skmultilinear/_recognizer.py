@@ -21,6 +21,13 @@ from skmultilinear.algebra._numerics import softmax
 class Recognizer(ClassifierMixin, FactorEstimator, ABC):
     """A classifier that scores probes against a gallery, and estimates their other factors."""
 
+    _gallery: Gallery
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted target labels, enrolled ones included."""
+        return self._gallery.classes
+
     def predict(self, X: Any) -> Array:
         """Name the target of each sample.
 
@@ -130,10 +137,6 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         columns = (self._labels(mode, column) for mode, column in enumerate(estimates.T))
         return pd.DataFrame(self._grid.by_name(columns))
 
-    def _set_gallery(self, gallery: Gallery) -> None:
-        self._gallery = gallery
-        self.classes_ = gallery.classes
-
     def _class_scores(self, X: Array) -> Array:
         return self._gallery.best(self._scores(X))
 
@@ -217,9 +220,9 @@ class EnrollingRecognizer(Recognizer):
         X = check_samples(self, X, "enroll")
         y = read_target(y, X.shape[0], classes=True)
         codes = self._grid.known_codes(factors, X.shape[0])
-        self._enroll(X if on_device(X) else to_host(X), self._gallery.extended(y), codes)
+        self._enroll(X if on_device(X) else to_host(X), y, codes)
         return self
 
     @abstractmethod
-    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
-        """Take in samples; the last ``len(X)`` entries of `gallery` are theirs."""
+    def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
+        """Take in samples, in one assignment. `codes` holds their known levels, or -1."""

@@ -157,6 +157,20 @@ def contiguous(x: Array) -> Array:
     return np.ascontiguousarray(x) if on_host(x) else x
 
 
+def column_dots(a: Array, b: Array) -> Array:
+    """Inner products along the last axis but one. NumPy takes them in one pass."""
+    return np.einsum("...ij,...ij->...j", a, b) if on_host(a) else namespace(a).sum(a * b, axis=-2)
+
+
+def rotations(x: Array, count: int) -> Array:
+    """Stacks (m, d, n) with their rows rolled up by 0 to count - 1, as (m, count, d, n)."""
+    xp, size = namespace(x), x.shape[1]
+    twice = xp.concat([x, x[:, : count - 1, :]], axis=1)
+    if on_host(x):  # a view, where the standard needs a copy
+        return np.lib.stride_tricks.sliding_window_view(twice, size, axis=1).mT
+    return xp.stack([twice[:, shift : shift + size, :] for shift in range(count)], axis=1)
+
+
 def _detached(x: Any) -> Any:
     """A network's outputs carry gradients, which in-place steps and NumPy both refuse."""
     return x.detach() if compat.is_torch_array(x) else x

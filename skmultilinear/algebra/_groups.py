@@ -55,3 +55,24 @@ class Groups:
 
 def _unless_in_order(index: Array) -> Array | None:
     return None if np.array_equal(index, np.arange(len(index))) else index
+
+
+def evenly(n: int, count: int) -> Array:
+    """At most `count` of the numbers below n, evenly spaced from the first to the last."""
+    return np.linspace(0, n - 1, min(n, count)).round().astype(np.intp)
+
+
+def thinned(labels: Array, count: int) -> Array:
+    """The rows that remain if each run of the sorted labels keeps at most `count`, evenly."""
+    sizes, turns = np.bincount(labels)[labels], turn_in_run(labels)
+    return np.flatnonzero((turns + 1) * count // sizes > turns * count // sizes)
+
+
+def renumbered(labels: Array) -> Array:
+    """The labels, counting from zero with no gaps."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def turn_in_run(labels: Array) -> Array:
+    """For sorted labels: how many equal ones come before each."""
+    return np.arange(len(labels)) - np.searchsorted(labels, labels)

@@ -50,28 +50,35 @@ def principal_axes(X: Array, rank: Rank) -> Span:
     return Span(fix_signs(unit(span.vectors).T).T, span.mean)
 
 
-def approximate_axes(X: Array, count: int) -> Span:
-    """Nearly the leading axes, by subspace iteration, in time linear in both sides of X.
+def approximate_axes(X: Array, count: int, gains: Array | float = 1.0) -> Span:
+    """Nearly the leading axes of ``X * gains``, by subspace iteration, in linear time.
 
-    The start is drawn among the features, so the order of the samples does not matter.
+    The mean is that of X. The start is drawn among the features, so the order of the samples does
+    not matter.
     """
     mean = sample_mean(X)
-    xp, shape = namespace(mean), (X.shape[1], round(OVERSAMPLING * count))
+    xp, shape = namespace(mean), (X.shape[1], min(X.shape[1], round(OVERSAMPLING * count)))
     basis = like(np.random.default_rng(0).standard_normal(shape), mean)
     for _ in range(N_POWER_STEPS):
-        basis = like(xp.linalg.qr(_scatter(X, mean, right=basis))[0], mean)
-    rotation = _as_axes(_scatter(X, mean, within=basis), count, working_dtype(X))
+        basis = like(xp.linalg.qr(_scatter(X, mean, gains, right=basis))[0], mean)
+    rotation = _as_axes(_scatter(X, mean, gains, within=basis), count, working_dtype(X))
     return Span(contiguous(fix_signs(basis @ rotation.T).T), mean)
 
 
 def _scatter(
-    X: Array, mean: Array, *, right: Array | None = None, within: Array | None = None
+    X: Array,
+    mean: Array,
+    gains: Array | float = 1.0,
+    *,
+    right: Array | None = None,
+    within: Array | None = None,
 ) -> Array:
-    """The scatter matrix S of the samples; or ``S @ right``; or ``within' S within``."""
+    """The scatter matrix S of ``X * gains``; or ``S @ right``; or ``within' S within``."""
 
     def scatter(rows: Array) -> list[Array]:
         with np.errstate(invalid="ignore", over="ignore"):
             rows = subtract(rows, mean)
+            rows *= gains
             rows = rows if within is None else rows @ within
             return [widen(rows.T @ (rows if right is None else rows @ right))]
 

@@ -185,7 +185,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         columns = component_names(TARGET, signatures.shape[1])
         self.identities_ = pd.DataFrame(signatures, grid.levels[0].rename(TARGET), columns)
         self.n_iter_ = 1
-        self._set_gallery(Gallery.of(grid.levels[0], y))
+        self._gallery = Gallery.of(grid.levels[0], y)
         warn_lowered(ranks, self.n_components_)
         return self
 

@@ -81,7 +81,7 @@ class ViewBasedPCAClassifier(Recognizer):
         views = (cells.reshape(-1, X.shape[1]) for cells in data.cells.swapaxes(0, 1))
         self._spaces = [_Eigenspace(cells, self.n_components) for cells in views]
         self.n_components_ = np.array([len(space.axes) for space in self._spaces])
-        self._set_gallery(Gallery.of(grid.levels[0], y))
+        self._gallery = Gallery.of(grid.levels[0], y)
         return self
 
     @property

@@ -6,7 +6,7 @@ Blurs and resamplings are matrix products, which treat a whole stack at once.
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -15,19 +15,33 @@ from skmultilinear._backend import as_float, contiguous, like, namespace, subtra
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
 
+MIN_SIDE = 8  # anything shorter is no side of a picture
 
-def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> tuple[int, int, int] | None:
-    """The height, width and channels of the samples, or None if they are flat."""
+
+class Layout(NamedTuple):
+    """How a flat sample holds an image."""
+
+    height: int
+    width: int
+    channels: int
+    channels_first: bool = False
+
+
+def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> Layout | None:
+    """The layout of the samples, or None if they are flat."""
     shape = tuple(sample_shape if image_shape is None else np.ravel(image_shape).tolist())
     if image_shape is None and len(shape) not in (2, 3):
         return None
     whole = all(isinstance(side, int) and side > 0 for side in shape)
     if len(shape) not in (2, 3) or not whole or prod(shape) != prod(sample_shape):
         raise ValueError(
-            "image_shape must be (height, width) or (height, width, channels), with "
+            "image_shape must be (height, width), with or without channels, and have "
             f"{prod(sample_shape)} values in all; got {image_shape!r}."
         )
-    return shape[0], shape[1], prod(shape[2:])
+    first, shorter = shape[0], min(shape[1:])
+    if len(shape) == 3 and shorter >= MIN_SIDE and (first < MIN_SIDE or 2 * first <= shorter):
+        return Layout(shape[1], shape[2], first, channels_first=True)
+    return Layout(shape[0], shape[1], prod(shape[2:]))
 
 
 def image_blocks(X: Array) -> dict[str, Any]:
@@ -35,10 +49,13 @@ def image_blocks(X: Array) -> dict[str, Any]:
     return {"values": 16 * X.shape[1], "budget": 2**25, "at_least": 1}
 
 
-def as_stack(X: Array, shape: Sequence[int], side: float = np.inf) -> Array:
-    """Flat samples of a (height, width, channels) shape, as a standardized stack."""
-    xp = namespace(X)
-    return standardize(xp.permute_dims(xp.reshape(X, (-1, *shape)), (0, 3, 1, 2)), side)
+def as_stack(X: Array, layout: Layout, side: float = np.inf) -> Array:
+    """Flat samples as a standardized stack, of about ``side ** 2`` pixels at most."""
+    xp, (height, width, channels, channels_first) = namespace(X), layout
+    if channels_first:
+        return standardize(xp.reshape(X, (-1, channels, height, width)), side)
+    images = xp.reshape(X, (-1, height, width, channels))
+    return standardize(xp.permute_dims(images, (0, 3, 1, 2)), side)
 
 
 def standardize(stack: Array, side: float = np.inf) -> Array:
@@ -99,7 +116,7 @@ def local_contrast(stack: Array, scale: float, floor: float) -> Array:
 
 def gradient_histograms(stack: Array, n_cells: float, n_bins: int) -> Array:
     """Signed gradient directions, pooled in about ``n_cells ** 2`` cells; one channel a bin."""
-    grey = shrink(stack.mean(axis=1, keepdims=True), 4 * n_cells)
+    grey = stack.mean(axis=1, keepdims=True)
     down, right = (
         np.gradient(grey, axis=axis) if grey.shape[axis] > 1 else np.zeros_like(grey)
         for axis in (2, 3)

@@ -18,9 +18,12 @@ from skmultilinear.algebra._principal import sample_mean
 from skmultilinear.preprocessing import _filters
 
 
-class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
+class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
+    """A filter that treats each image on its own, and learns nothing but their shape."""
+
     image_shape: Sequence[int] | None = None
     sample_shape_: tuple[int, ...]
+    _side: float = np.inf  # images are shrunk to about this many pixels a side before filtering
 
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -42,7 +45,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         sample_mean(X)  # which refuses NaN
         shape = _filters.check_image_shape(self.image_shape, self.sample_shape_)
         self._check_params(flat=shape is None)
-        self._shape = shape or (1, X.shape[1], 1)
+        self._layout = shape or _filters.Layout(1, X.shape[1], 1)
         self.output_shape_ = self._filtered(to_host(X[:1])).shape[1:]
         return self
 
@@ -92,7 +95,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             warnings.warn(message, stacklevel=5)
 
     def _filtered(self, X: Array) -> Array:
-        return np.moveaxis(self._filter(_filters.as_stack(X, self._shape)), 1, 3)
+        return np.moveaxis(self._filter(_filters.as_stack(X, self._layout, self._side)), 1, 3)
 
     def _flattened(self, X: Array) -> Array:
         return self._filtered(X).reshape(len(X), -1)
@@ -101,7 +104,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator, ABC):
     def _filter(self, stack: Array) -> Array: ...
 
 
-class ImageStandardizer(_ImageTransformer):
+class ImageStandardizer(ImageTransformer):
     """Give each image zero mean and unit length, which removes exposure and gain.
 
     A blank image becomes zero. Samples of any shape work, flat ones too.
@@ -119,7 +122,7 @@ class ImageStandardizer(_ImageTransformer):
         return stack
 
 
-class LocalContrast(_ImageTransformer):
+class LocalContrast(ImageTransformer):
     """Divide each image's detail by its local strength, which removes most shading.
 
     Parameters
@@ -130,6 +133,8 @@ class LocalContrast(_ImageTransformer):
     floor : float, default=0.3
         Added to the local strength, in units of its mean, so that noise in flat regions is not
         amplified.
+    side : int, optional
+        Larger images are first shrunk to about ``side ** 2`` pixels, in their own proportions.
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), for flat samples.
 
@@ -141,23 +146,31 @@ class LocalContrast(_ImageTransformer):
     """
 
     def __init__(
-        self, scale: float = 0.047, floor: float = 0.3, *, image_shape: Sequence[int] | None = None
+        self,
+        scale: float = 0.047,
+        floor: float = 0.3,
+        *,
+        side: int | None = None,
+        image_shape: Sequence[int] | None = None,
     ) -> None:
         self.scale = scale
         self.floor = floor
+        self.side = side
         self.image_shape = image_shape
 
     def _check_params(self, *, flat: bool) -> None:
         check_number(self.scale, "scale", above=True)
         check_number(self.floor, "floor")
+        if self.side is not None:
+            check_number(self.side, "side", low=1, integer=True)
         super()._check_params(flat=flat)
-        self._settings = self.scale, self.floor
+        self._settings, self._side = (self.scale, self.floor), self.side or np.inf
 
     def _filter(self, stack: Array) -> Array:
         return _filters.local_contrast(stack, *self._settings)
 
 
-class GradientHistograms(_ImageTransformer):
+class GradientHistograms(ImageTransformer):
     """Describe each image by the directions of its gradients, cell by cell.
 
     Directions are signed, votes are shared between neighbouring bins and cells, and the result
@@ -191,7 +204,7 @@ class GradientHistograms(_ImageTransformer):
         check_number(self.n_cells, "n_cells", low=1, integer=True)
         check_number(self.n_bins, "n_bins", low=2, integer=True)
         super()._check_params(flat=flat)
-        self._settings = self.n_cells, self.n_bins
+        self._settings, self._side = (self.n_cells, self.n_bins), 4 * self.n_cells
 
     def _filter(self, stack: Array) -> Array:
         return _filters.gradient_histograms(stack, *self._settings)

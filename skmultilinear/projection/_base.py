@@ -2,16 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import like, namespace, take, to_host
-from skmultilinear._gallery import Gallery
+from skmultilinear._gallery import Gallery, Samples
 from skmultilinear._labels import RanksMixin
 from skmultilinear._recognizer import EnrollingRecognizer
 from skmultilinear._typing import Array
@@ -53,10 +53,10 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         self.basis_ = basis._decompose(X, grid)
         self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
         self._modes = [like(U, self._anchor) for U in basis._modes]
-        self._signatures = self._modes[0]
-        self._set_gallery(Gallery.of(grid.levels[0], y))
-        self._enrolled: list[tuple[Array, Array]] = []
         self._prepare()
+        self._gallery = self._with_signatures(
+            Gallery.of(grid.levels[0], y), np.arange(grid.shape[0]), self._modes[0]
+        )
         return self
 
     def synthesize(self, table: Any) -> Array:
@@ -119,21 +119,18 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
     def _ranks(self) -> list[int]:
         return list(self.n_components_.values())
 
-    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
+    @property
+    def _signatures(self) -> Array:
+        return self._gallery.templates["signatures"]
+
+    def _with_signatures(self, gallery: Gallery, entries: Array, signatures: Array) -> Gallery:
+        return gallery.with_templates(entries, {"signatures": signatures})
+
+    def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
         """Keep the trained signatures, and one more for each label that has been enrolled."""
-        xp, n_trained, records = namespace(X), self._grid.shape[0], self._record(X)
-        owners, new_owners = list(gallery.owners[: -len(codes)]), gallery.owners[-len(codes) :]
-        enrolled = dict(zip(owners[n_trained:], self._enrolled, strict=True))
-        signatures = {owner: self._signatures[i, :] for i, owner in enumerate(enrolled, n_trained)}
-        for owner in np.unique(new_owners):
-            rows = np.flatnonzero(new_owners == owner)
-            own = take(records, rows), codes[rows]
-            if owner in enrolled:
-                own = xp.concat([enrolled[owner][0], own[0]]), np.r_[enrolled[owner][1], own[1]]
-            enrolled[owner], signatures[owner] = own, self._joint_signature(*own)
-        self._enrolled = list(enrolled.values())
-        self._signatures = xp.concat([self._modes[0], xp.stack(list(signatures.values()))])
-        self._set_gallery(replace(gallery, owners=np.r_[owners[:n_trained], list(enrolled)]))
+        gallery, entries = self._gallery.with_samples(y, Samples(self._record(X), codes))
+        signatures = [self._joint_signature(*own) for own in gallery.samples_of(entries)]
+        self._gallery = self._with_signatures(gallery, entries, namespace(X).stack(signatures))
 
     def _unfitted_basis(self) -> MultilinearPCA:
         if self.basis is None:

@@ -137,18 +137,16 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
             max_iter=self.max_iter,
             tol=self.tol,
         )
-        self._aim()
+        self._level_directions = [unit(signatures) for signatures in self._modes[1:]]
 
-    def _aim(self) -> None:
-        """Prepare the signatures for taking cosines."""
-        self._directions = [
-            unit(self._projector.damp(self._signatures)),
-            *map(unit, self._modes[1:]),
-        ]
-        if self._enrolled and self.alpha_:
-            self._directions[0] *= self._handicaps()[:, None]
+    def _with_signatures(self, gallery: Gallery, entries: Array, signatures: Array) -> Gallery:
+        """Store each signature with the direction to which cosines are taken."""
+        directions = unit(self._projector.damp(signatures))
+        if self.alpha_ and entries[0] >= self._grid.shape[0]:
+            directions *= self._handicaps(directions)[:, None]
+        return gallery.with_templates(entries, {"signatures": signatures, "directions": directions})
 
-    def _handicaps(self) -> Array:
+    def _handicaps(self, enrolled: Array) -> Array:
         """Weights that keep enrolled signatures from winning the trained people's probes.
 
         The ridge crowds probes and enrolled signatures into the same few components, so those
@@ -156,14 +154,14 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         """
         variances, n_trained = self.basis_.explained_variance_ratio_[TARGET], self._grid.shape[0]
         passed = divide(variances, variances + self.alpha_ * variances.mean())
-        chance = np.sqrt(to_host(self._directions[0]) ** 2 @ passed)
-        weights = np.minimum(divide(chance[:n_trained].mean(), chance), 1)
-        weights[:n_trained] = 1
-        return like(weights, self._anchor)
+        trained = self._gallery.templates["directions"][:n_trained, :]
+        usual, own = (np.sqrt(to_host(rows) ** 2 @ passed) for rows in (trained, enrolled))
+        return like(np.minimum(divide(usual.mean(), own), 1), self._anchor)
 
     def _cosines(self, vectors: list[Array]) -> list[Array]:
         own = unit(self._projector.damp(vectors[0])), *vectors[1:]
-        return [a @ b.T for a, b in zip(own, self._directions, strict=True)]
+        directions = self._gallery.templates["directions"], *self._level_directions
+        return [a @ b.T for a, b in zip(own, directions, strict=True)]
 
     def _vectors(self, X: Array) -> list[Array]:
         vectors = self._projector.project(X)
@@ -209,10 +207,6 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         sizes = [similarities[mode].shape[1] for mode in scalar]
         codes[:, scalar] = np.column_stack(np.unravel_index(best, sizes))
         return codes
-
-    def _enroll(self, X: Array, gallery: Gallery, codes: Array) -> None:
-        super()._enroll(X, gallery, codes)
-        self._aim()
 
     def _record(self, X: Array) -> Array:
         inner = self.basis_._span.inner(X)

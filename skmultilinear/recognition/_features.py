@@ -1,151 +1,121 @@
-"""From samples to short codes, and from codes to the parts that are matched."""
+"""Codes of features that have no geometry, and the scorers that suit them."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product, starmap
-from math import ceil, prod
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import cast, like, map_rows, namespace, subtract, working_dtype, zeros
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_finite, squared_norms, unit
-from skmultilinear.algebra._principal import approximate_axes, principal_axes, sample_mean
-from skmultilinear.preprocessing._filters import (
-    as_stack,
-    image_blocks,
-    sampling_matrix,
-    separable,
-    shrink,
+from skmultilinear._backend import (
+    like,
+    map_rows,
+    namespace,
+    subtract,
+    sum_rows,
+    to_host,
+    widen,
+    working_dtype,
 )
-from skmultilinear.recognition._model import Part, Strengths
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import check_finite, divide
+from skmultilinear.algebra._principal import approximate_axes, principal_axes, sample_mean
+from skmultilinear.recognition._scorers import (
+    Candidates,
+    KernelDiscriminant,
+    KernelSubspaces,
+    LinearDiscriminant,
+    Scorer,
+    Spread,
+    scatter,
+    whitener,
+)
 
 MAX_FEATURES = 500
-MAX_EXACT = 3000  # the smaller side of X, past which its exact PCA costs more than iterating
-MIN_PART_SIZE = 128
-THUMBNAIL_SIDE = 20
-PARTS_A_SIDE = 3
-SHIFT = 1 / 24  # of the image's side
-SHIFTS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
+MAX_EXACT = 1000  # samples, past which the exact PCA of a copy costs more than iterating
+SHRINKAGE = 0.5  # in mean variances; a third as much moves accuracy by under a point
+FLATNESS = 5  # a kernel this much wider, with as much less ridge, is nearly linear
 
 
-class Expert(NamedTuple):
-    """Parts that share their strengths, the strengths to try, and the code of a zero sample.
+@dataclass(frozen=True)
+class FeatureEncoder:
+    """Standardizes features, and reduces them to principal components if they are many."""
 
-    The first candidate serves where nothing can be left out.
-    """
+    mean: Array
+    gains: Array
+    axes: Array | None  # of shape (size, n_features), with the gains in them
+    units: Array  # on the host: takes codes to vectors as far apart as the given features are
 
-    name: str
-    parts: list[Part]
-    candidates: list[Strengths]
-    origin: Array
+    @classmethod
+    def learn(cls, X: Array) -> Self:
+        """Measure each feature, and find the components."""
+        mean = sample_mean(X)
+        deviations = _deviations(X, mean)
+        gains = like(divide(1, deviations), mean)
+        units = divide(deviations, float(deviations.max()))
+        if X.shape[1] <= MAX_FEATURES:
+            return cls(mean, gains, None, np.diag(units))
+        if X.shape[0] <= MAX_EXACT:
+            standard = map_rows(lambda rows: subtract(rows, mean) * gains, X, X.shape[1])
+            axes = principal_axes(standard, MAX_FEATURES).vectors
+        else:
+            axes = approximate_axes(X, MAX_FEATURES, gains).vectors
+        variances, rotation = np.linalg.eigh(scatter((axes * like(units, axes)).T))
+        return cls(mean, gains, axes * gains, rotation * np.sqrt(np.maximum(variances, 0)))
 
+    @property
+    def size(self) -> int:
+        """The length of a code."""
+        return len(self.units)
 
-class FlatFeatures:
-    """Features without geometry, reduced to principal components if they are many."""
-
-    def __init__(self, X: Array) -> None:
-        self.span = None
-        if X.shape[1] > MAX_FEATURES:
-            find = principal_axes if min(X.shape) <= MAX_EXACT else approximate_axes
-            self.span = find(X, MAX_FEATURES)
-        self.mean = sample_mean(X) if self.span is None else self.span.mean
-
-    def encode(self, X: Array) -> Array:
-        """Codes about the training mean."""
-        if self.span is not None:
-            return self.span.inner(X)
-        return check_finite(like(subtract(X, self.mean), self.mean))
-
-    def experts(self, codes: Array) -> list[Expert]:
-        """The one way of matching these training codes."""
-        origin = self.encode(0 * self.mean[None, :])[0, :]
-        # Seen from a far origin all samples point one way, and their differences drown.
-        near = bool(squared_norms(origin) < 1e3 * namespace(codes).mean(squared_norms(codes)))
-        candidates = _candidates(
-            (False, True)[: 1 + near], (1, 0.01, 0.15, 6), (0.3, 0.05, 2, np.inf), (0, 0.5)
-        )
-        candidates += _candidates((False,), (1, 0.01, 0.15, 6), (np.inf,), (1,))
-        return [Expert("whole", [partial(_whole, 0)], candidates, origin)]
-
-
-class ImageFeatures:
-    """Small maps that describe each image, cut into overlapping parts; and its whole thumbnail.
-
-    Parts with shifted copies withstand misalignment. The thumbnail keeps what they blur away.
-    """
-
-    def __init__(
-        self, X: Array, shape: Sequence[int], side: float, describe: Callable[[Array], list[Array]]
-    ) -> None:
-        self.shape, self.side, self.describe = shape, side, describe
-        self.dtype = working_dtype(X)
+    @property
+    def parts(self) -> Array:
+        """One part, which holds every value."""
+        return np.ones((1, self.size))
 
     def encode(self, X: Array) -> Array:
-        """The maps and the thumbnail, each of length one, side by side."""
-        return map_rows(self._encode, X, **image_blocks(X))
+        """The codes, of shape (n, size)."""
+        return map_rows(self._encode, X, X.shape[1])
 
-    def experts(self, codes: Array) -> list[Expert]:
-        """The two ways of matching codes."""
-        height, width, channels = self.shape
-        parts: list[Part] = []
-        start, origin = 0, zeros((), codes)
-        for example in self.describe(shrink(np.zeros((1, channels, height, width)), self.side)):
-            share = np.clip((MIN_PART_SIZE / example.size) ** 0.5, 0.5, 1)
-            for rows, columns in product(*(_windows(size, share) for size in example.shape[2:])):
-                parts.append(partial(_cut, start, example.shape[1:], rows, columns))
-            start += example.size
-        whole = _candidates((True, False), (1, 0.15), (2, 0.3, np.inf))
-        return [
-            Expert("parts", parts, _candidates((True,), (3, 0.7), (1, 0.3)), origin),
-            Expert("whole", [partial(_whole, start)], whole, origin),
-        ]
+    def candidates(self, codes: Array, owners: Array) -> Candidates:
+        """Features are matched as given, rescaled and whitened. A trial tells what suits them."""
+        spread = Spread.of(codes, owners)
+        given, rescaled = spread.embedding(self.units), spread.embedding(np.eye(self.size))
+        return {
+            "linear": partial(self._learn_linear, spread),
+            "whitened": partial(self._learn_whitened, codes, owners),
+            "subspaces": partial(KernelSubspaces, given),
+            "subspaces, rescaled": partial(KernelSubspaces, rescaled),
+            "discriminant": partial(KernelDiscriminant.learn, given, codes, owners),
+            "discriminant, rescaled": partial(KernelDiscriminant.learn, rescaled, codes, owners),
+        }
 
     def _encode(self, X: Array) -> Array:
-        xp, stack = namespace(X), as_stack(X, self.shape, self.side)
-        maps = [*self.describe(stack), shrink(stack, THUMBNAIL_SIDE / stack.shape[1] ** 0.5)]
-        codes = [unit(xp.reshape(m, (X.shape[0], -1))) for m in maps]
-        return cast(xp.concat(codes, axis=1), self.dtype)
+        with np.errstate(invalid="ignore", over="ignore"):
+            centered = like(subtract(X, self.mean), self.mean)
+            codes = centered * self.gains if self.axes is None else centered @ self.axes.T
+        return check_finite(codes)
+
+    def _learn_linear(self, spread: Spread) -> Scorer:
+        given = replace(spread, within=self.units.T @ spread.within @ self.units)
+        matrix = self.units @ whitener(given.within, given.shrinkage)
+        return LinearDiscriminant(spread.embedding(matrix, direction=True, whole=True))
+
+    def _learn_whitened(self, codes: Array, owners: Array) -> Scorer:
+        spread = Spread.of(codes, owners, neighbours=True)
+        matrix = self.units @ whitener(self.units.T @ spread.within @ self.units, SHRINKAGE)
+        usual = KernelSubspaces(spread.embedding(matrix, direction=True))
+        return replace(usual, gamma=usual.gamma / FLATNESS, ridge=usual.ridge / FLATNESS)
 
 
-Features = FlatFeatures | ImageFeatures
+def _deviations(X: Array, mean: Array) -> Array:
+    """Each feature's standard deviation, on the host; zero if it is only rounding error."""
 
+    def moments(rows: Array) -> list[Array]:
+        xp, centered = namespace(rows), widen(subtract(rows, mean))
+        with np.errstate(over="ignore"):
+            return [xp.sum(centered, axis=0), xp.sum(centered * centered, axis=0)]
 
-def _candidates(
-    scale_free: Sequence[bool],
-    shrinkages: Sequence[float],
-    ridges: Sequence[float],
-    localities: Sequence[float] = (0,),
-) -> list[Strengths]:
-    # At an infinite ridge, nothing is left of a subspace through the origin.
-    every = starmap(Strengths, product(scale_free, shrinkages, ridges, localities))
-    return [s for s in every if not (s.scale_free and s.ridge == np.inf)]
-
-
-def _whole(start: int, codes: Array, shifted: bool) -> Array:
-    return codes[:, start:][:, None, :]
-
-
-def _windows(size: int, share: float) -> list[slice]:
-    length = ceil(share * size)
-    starts = np.unique(np.linspace(0, size - length, PARTS_A_SIDE).round().astype(int)).tolist()
-    return [slice(start, start + length) for start in starts]
-
-
-def _cut(
-    start: int, shape: tuple[int, ...], rows: slice, columns: slice, codes: Array, shifted: bool
-) -> Array:
-    xp = namespace(codes)
-    maps = xp.reshape(codes[:, start : start + prod(shape)], (-1, *shape))
-    copies = [maps[:, :, rows, columns]]
-    step = SHIFT * prod(shape[1:]) ** 0.5
-    for shift in SHIFTS[1:] if shifted else ():
-        matrices = (
-            sampling_matrix(size, np.arange(size)[window] + step * offset)
-            for size, window, offset in zip(shape[1:], (rows, columns), shift, strict=True)
-        )
-        copies.append(separable(maps, *matrices))
-    part = xp.stack(copies, axis=1) if shifted else copies[0]
-    part = xp.reshape(part, (codes.shape[0], len(copies), -1))
-    return part - xp.sum(part, axis=2, keepdims=True) / part.shape[2]
+    first, second = (to_host(check_finite(own)) / X.shape[0] for own in sum_rows(moments, X, 1))
+    variances = second - first**2  # `first` is what rounding left in the mean
+    rounding = np.finfo(working_dtype(X)).eps * np.abs(to_host(mean))
+    return np.sqrt(np.where(variances > np.maximum(1e-6 * second, rounding**2), variances, 0))

@@ -1,30 +1,41 @@
 """Recognition from raw images."""
 
 import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from sklearn.utils import Tags
 
 from skmultilinear._typing import Array
 from skmultilinear.preprocessing import GradientHistograms, LocalContrast
-from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast, shrink
-from skmultilinear.recognition._classifier import MAP_SIDE, MultilinearClassifier
-from skmultilinear.recognition._features import Features, FlatFeatures
+from skmultilinear.preprocessing._filters import Layout
+from skmultilinear.recognition._classifier import MultilinearClassifier
+from skmultilinear.recognition._sources import Coded, Source
 
-CONTRAST, GRADIENTS = LocalContrast(), GradientHistograms()
+DEFAULT = "default"
 
 
 class ImageRecognizer(MultilinearClassifier):
     """Recognise raw grey or colour images, with nothing to tune.
 
-    This is :class:`MultilinearClassifier` on two descriptors, whose log residuals it adds:
-    :class:`~skmultilinear.preprocessing.LocalContrast`, which withstands a change of light, and
-    :class:`~skmultilinear.preprocessing.GradientHistograms`, which withstands a change of view.
-    A thumbnail keeps the tones and colours. It expects roughly aligned captures.
+    This is :class:`MultilinearClassifier` on descriptors of the images, whose weights ``fit``
+    learns. The built-in ones are :class:`~skmultilinear.preprocessing.LocalContrast` with
+    ``side=24``, which withstands a change of light, and
+    :class:`~skmultilinear.preprocessing.GradientHistograms` with ``n_cells=14, n_bins=6``, which
+    withstands a change of view. With them comes a thumbnail, which keeps the tones and colours.
+    It expects roughly aligned captures.
 
     Parameters
     ----------
+    descriptors : list of transformers, optional
+        In the list, ``"default"`` stands for the built-in ones. Each is cloned, and gets the images
+        in the shape, size and unit that you gave. One with an ``output_shape_`` of (height, width)
+        or (height, width, channels) is matched place by place as well as whole; any other, whole.
+    priors : array-like of shape (n_classes,) or dict, optional
+        How likely each class is. By default, all equally.
     image_shape : tuple of int, optional
-        (height, width) or (height, width, channels), for flat samples.
+        (height, width), with channels last or first, for flat samples.
 
     See Also
     --------
@@ -41,28 +52,59 @@ class ImageRecognizer(MultilinearClassifier):
     array([0, 7])
     """
 
-    _side = 2 * MAP_SIDE
+    def __init__(
+        self,
+        descriptors: Sequence[Any] | None = None,
+        *,
+        priors: Sequence[float] | Mapping[Any, float] | None = None,
+        image_shape: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(priors=priors, image_shape=image_shape)
+        self.descriptors = descriptors
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.array_api_support = False  # the descriptors are written for NumPy
         return tags
 
-    @staticmethod
-    def _describe(stack: Array) -> list[Array]:
-        grey = stack.mean(axis=1, keepdims=True)
-        maps = [
-            shrink(local_contrast(grey, CONTRAST.scale, CONTRAST.floor), MAP_SIDE),
-            gradient_histograms(grey, GRADIENTS.n_cells, GRADIENTS.n_bins),
-        ]
-        return [*maps, shrink(stack, MAP_SIDE / 2)] if stack.shape[1] > 1 else maps
-
-    def _make_features(self, X: Array) -> Features:
-        features = super()._make_features(X)
-        if isinstance(features, FlatFeatures):
+    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Coded]:
+        descriptors = _checked(self.descriptors)
+        [(own, codes)] = super()._learn_sources(X, y, layout)
+        if DEFAULT not in descriptors:
+            own = replace(own, scorers=())
+        elif layout is None:
             warnings.warn(
                 "X is flat or under 8 x 8 pixels, so it is matched as plain features. For "
                 "flattened images, set image_shape.",
                 stacklevel=4,
             )
-        return features
+        else:
+            own = replace(own, scorers=("whole",))
+            descriptors = [LocalContrast(side=24), GradientHistograms(14, 6), *descriptors]
+
+        coded = [(own, codes)]
+        shape = self.sample_shape_ if self.image_shape is None else tuple(self.image_shape)
+        for descriptor in descriptors:
+            if descriptor != DEFAULT:
+                name, taken = type(descriptor).__name__, [source.name for source, _ in coded]
+                name += f" {len(coded)}" * (name in taken)
+                coded.append(Source.of_descriptor(name, descriptor, X, y, shape))
+        return coded
+
+
+def _checked(descriptors: Any) -> list[Any]:
+    def is_valid(one: Any) -> bool:
+        methods = "fit", "transform", "get_params"
+        is_transformer = all(hasattr(one, name) for name in methods) and not isinstance(one, type)
+        return is_transformer or (isinstance(one, str) and one == DEFAULT)
+
+    if descriptors is None:
+        return [DEFAULT]
+    if not (
+        isinstance(descriptors, list | tuple) and descriptors and all(map(is_valid, descriptors))
+    ):
+        raise ValueError(
+            f"descriptors must be a list of scikit-learn transformers and {DEFAULT!r}; got "
+            f"{descriptors!r}. Wrap a plain function in sklearn.preprocessing.FunctionTransformer."
+        )
+    return list(descriptors)

@@ -1,144 +1,210 @@
-"""Each class's slice of the data tensor as a Gaussian, for one part of the features."""
+"""All that a fitted recogniser knows, as one value."""
 
-from collections.abc import Callable, Sequence
-from copy import copy
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from skmultilinear._backend import (
-    batches,
-    floored,
-    like,
-    map_rows,
-    namespace,
-    take,
-    zeros,
-)
+from skmultilinear._backend import batches, map_blocks, map_rows, namespace, take
+from skmultilinear._gallery import Gallery, Samples
+from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups
-from skmultilinear.algebra._numerics import divide, squared_distances, squared_norms, unit
-from skmultilinear.recognition._subspaces import MAX_RANK, Subspaces
+from skmultilinear.algebra._numerics import dots, unit
+from skmultilinear.recognition._conditions import MAX_GROUPS, Conditions, canonical_order, cluster
+from skmultilinear.recognition._fusion import Calibration
+from skmultilinear.recognition._levels import LevelEstimator
+from skmultilinear.recognition._matcher import Matcher
+from skmultilinear.recognition._population import Population
+from skmultilinear.recognition._sources import Coded, Source
+from skmultilinear.recognition._trial import Selection
 
-# Maps codes (n, size), and whether to add shifted copies, to an array of shape (n, copies, d).
-Part = Callable[[Array, bool], Array]
-
-
-class Strengths(NamedTuple):
-    """What ``fit`` chooses; see :class:`MultilinearClassifier`."""
-
-    scale_free: bool
-    shrinkage: float
-    ridge: float
-    locality: float
+# The columns of the gallery's `Samples.conditions`. Each factor's level follows, or -1.
+CONDITION, ENROLLED = 0, 1
 
 
-class PartModel:
-    """Whitened class subspaces. It takes codes, and cuts its own part out of them.
+class Table(NamedTuple):
+    """The samples of some entries, sorted by owner and condition. Owner i is ``entries[i]``."""
 
-    Given an `origin`, the model is scale-free: samples are directions from it, and subspaces pass
-    through it. Otherwise subspaces pass through the class means. It scores under several
-    `settings` at once, which differ only in their ridge and their locality.
+    values: Array
+    owners: Array
+    conditions: Array
+    enrolled: Array
+    entries: Array
+
+
+@dataclass(frozen=True)
+class Model:
+    """Sources of codes, a matcher for each, how their scores add up, and the gallery.
+
+    The first source is the *guide*: it also tells the conditions and the other factors. A sample
+    in the gallery is all its codes, side by side.
     """
 
-    def __init__(
-        self,
-        part: Part,
-        codes: Array,
-        owners: Array,
-        whitener: Array,
-        origin: Array | None,
-        settings: Sequence[Strengths],
-    ) -> None:
-        self.part, self.whitener, self.origin = part, whitener, origin
-        xp, white = namespace(codes), self.embed(codes)
-        self.size, self.floor = white.shape[1], 1e-3
-        mean_count = len(owners) / (int(owners.max()) + 1)
-        self.ridges = np.array([s.ridge for s in settings]) / mean_count
-        self.localities = np.array([s.locality for s in settings])
-        if origin is None:
-            total = float(xp.mean(squared_norms(white)))
-            within = float(xp.mean(squared_norms(Groups(owners).deviations(white))))
-            scale = max(within, 1e-3 * total) ** 0.5
-            self.whitener, white = divide(whitener, scale), divide(white, scale)
-            self.floor, self.ridges = 1 / self.size, self.ridges * max(1, mean_count / self.size)
-        self.center = xp.mean(white, axis=0)
-        self._set(self._learn(codes, owners), white, owners)
+    sources: tuple[Source, ...]
+    conditions: Conditions
+    matchers: Mapping[str, Matcher]
+    weights: Mapping[tuple[str, str], float]  # by source and scorer
+    calibration: Calibration
+    factors: tuple[LevelEstimator, ...]
+    gallery: Gallery
 
-    def embed(self, codes: Array) -> Array:
-        """The whitened part, of shape (n, d)."""
-        return self._whiten(self.part(codes, False)[:, 0, :])
+    @classmethod
+    def learn(
+        cls,
+        coded: Sequence[Coded],
+        conditions: Conditions,
+        assigned: Array,
+        selection: Selection,
+        grid: Grid,
+        y: Any,
+    ) -> Self:
+        """Learn the selected scorers from all samples, and then each person's template."""
+        weights, order = selection.weights, canonical_order(coded[0][1], grid.codes[:, 0], assigned)
+        labels, assigned = grid.codes[order], assigned[order]
+        owners, sources, parts = labels[:, 0], list[Source](), []
+        for source, codes in coded:
+            scorers = tuple(scorer for name, scorer in weights if name == source.name)
+            if scorers or not sources:
+                sources.append(replace(source, scorers=scorers))
+                parts.append(take(codes, order))
 
-    def with_classes(self, entries: Array, codes: Array, owners: Array) -> "PartModel":
-        """A copy in which class i of these codes replaces, or is appended as, ``entries[i]``."""
-        model, classes = copy(self), self.classes.updated(entries, self._learn(codes, owners))
-        white, owners = self.embed(codes), entries[owners]
-        if self.localities.any():
-            kept = np.flatnonzero(~np.isin(self.owners, entries))
-            white = namespace(white).concat([take(self.members, kept), white])
-            owners = np.concatenate([self.owners[kept], owners])
-        model._set(classes, white, owners)
-        return model
+        matchers = {
+            source.name: Matcher.learn(source, codes, owners, assigned)
+            for source, codes in zip(sources, parts, strict=True)
+        }
+        factors = tuple(
+            map_blocks(
+                lambda levels: LevelEstimator.learn(parts[0], owners, assigned, levels),
+                list(labels.T[1:]),
+                on=parts[0],
+            )
+        )
+        values = namespace(parts[0]).concat(parts, axis=1)
+        known = np.c_[assigned, np.zeros_like(assigned), labels[:, 1:]]
+        ends = pairwise(np.searchsorted(owners, np.arange(grid.shape[0] + 1)).tolist())
+        gallery = Gallery.of(
+            grid.levels[0], y, [Samples(values[a:b, :], known[a:b]) for a, b in ends]
+        )
+        model = cls(
+            tuple(sources), conditions, matchers, weights, selection.calibration, factors, gallery
+        )
+        return model._with_templates(
+            Table(values, owners, assigned, known[:, ENROLLED], gallery.owners)
+        )
 
-    def scores(self, codes: Array) -> Array:
-        """Log-likelihoods up to scale, of shape (n_settings, n, n_classes)."""
-        xp, white = namespace(codes), self.embed(codes)
-        if self.origin is None:
-            distances = squared_distances(self.classes.means, white)[:, None, :]
-        else:
-            distances = squared_norms(white)
-        scores = -xp.log(floored(distances - self._explained(white), 0) + self.floor)
-        if self.origin is None:
-            scores -= self.volumes
-        scores = xp.permute_dims(scores, (1, 2, 0))
-        if not self.localities.any():
-            return scores
-        nearness = map_rows(self._nearness, white, 3 * len(self.owners), at_least=64)
-        return scores + like(self.localities, white)[:, None, None] * (nearness - scores)
+    def encode(self, X: Array) -> dict[str, Array]:
+        """The codes of flat samples, by source."""
+        return {source.name: source.encode(X) for source in self.sources}
 
-    def _explained(self, white: Array) -> Array:
-        """What each class's axes take off the distance, of shape (n_classes, n_settings, n)."""
-        xp, axes, n = namespace(white), self.classes.axes, white.shape[0]
-        if not (rank := axes.shape[1]):
-            return zeros((*self.gains.shape[:2], n), white)
-        parts = []
-        for classes in batches(axes.shape[0], 8 * rank * n, budget=2**21, on=white):
-            along = xp.reshape(axes[classes, ...], (-1, self.size)) @ white.T
-            along = xp.reshape(along, (-1, rank, n))
-            if self.origin is None:
-                along -= self.offsets[classes, ...]
-            along *= along
-            parts.append(self.gains[classes, ...] @ along)
-        return xp.concat(parts)
+    def scores(self, codes: Mapping[str, Array]) -> Array:
+        """The weighted sum of the scorers, of shape (n, n_entries)."""
+        templates = self.gallery.templates
+        terms = (
+            weight * self.matchers[source].scores(scorer, codes[source], templates)
+            for (source, scorer), weight in self.weights.items()
+        )
+        return reduce(add, terms)
 
-    def _nearness(self, white: Array) -> Array:
-        """A soft minimum of the distances to each class's own samples, on the same log scale."""
-        xp, distances = namespace(white), squared_distances(self.members, white)
-        distances += self.floor
-        least = xp.min(distances, axis=0)
-        means = self.groups.reduce(xp.mean, xp.square(xp.square(least / distances)))
-        return (xp.log(means + 1e-30) / 4 - xp.log(least)).T
+    def levels(self, codes: Mapping[str, Array], entries: Array) -> Array:
+        """Each factor's level, (n, n_factors), for probes that show these entries."""
+        name, n_conditions = self.sources[0].name, self.conditions.means.shape[0]
+        found, people = np.empty((len(entries), len(self.factors)), np.intp), np.unique(entries)
+        person_bytes = 64 * n_conditions * self.sources[0].encoder.size
+        for some in batches(len(people) if self.factors else 0, person_bytes, budget=2**25):
+            table = self._table(people[some])
+            deviations, _ = self.matchers[name].population.predict(
+                self._guide(table.values), table.owners, table.conditions, table.entries
+            )
+            for owner, entry in enumerate(table.entries):
+                rows = np.flatnonzero(entries == entry)
+                probes, own = take(codes[name], rows), deviations[owner, :n_conditions, :]
+                found[rows] = np.transpose([estimate(probes, own) for estimate in self.factors])
+        return found
 
-    def _whiten(self, samples: Array) -> Array:
-        if self.origin is None:
-            return samples @ self.whitener
-        return unit((samples - self.origin) @ self.whitener)
+    def similarity(self, X: Array, Y: Array) -> Array:
+        """The scorers' mean cosine, for pairs of flat samples."""
+        first, second = self.encode(X), self.encode(Y)
 
-    def _learn(self, codes: Array, owners: Array) -> Subspaces:
-        def read(rows: Array) -> Array:
-            xp, copies = namespace(codes), self.part(take(codes, rows), True)
-            return xp.reshape(self._whiten(xp.reshape(copies, (-1, self.size))), copies.shape)
+        def cosines(source: str, name: str) -> Array:
+            scorer, size = self.matchers[source].scorers[name], first[source].shape[1]
 
-        rank = 0 if np.isinf(self.ridges).all() else MAX_RANK  # the axes would count for nothing
-        return Subspaces.learn(read, owners, center=self.origin is None, rank=rank)
+            def compare(pairs: Array) -> Array:
+                return dots(
+                    unit(scorer.embed(pairs[:, :size])), unit(scorer.embed(pairs[:, size:]))
+                )
 
-    def _set(self, classes: Subspaces, white: Array, owners: Array) -> None:
-        """Do the work that all probes share. Only a local model keeps its samples."""
-        xp, self.classes = namespace(white), classes
-        ratios = classes.variances[:, None, :] / like(self.ridges, white)[:, None]
-        self.gains = ratios / (1 + ratios)
-        self.volumes = xp.sum(xp.log1p(ratios), axis=2, keepdims=True) / self.size
-        self.offsets = classes.axes @ classes.means[:, :, None]
-        if self.localities.any():
-            self.groups = Groups(owners)
-            self.members, self.owners = self.groups.sort(white), self.groups.sort(owners)
+            pairs = namespace(first[source]).concat([first[source], second[source]], axis=1)
+            return map_rows(compare, pairs, scorer.values_per_sample, at_least=1)
+
+        return reduce(add, (cosines(*name) for name in self.weights)) / len(self.weights)
+
+    def enrolled(self, X: Array, y: pd.Series, levels: Array, grid: Grid) -> Self:
+        """The model with more samples, whose templates are made just as in :meth:`learn`."""
+        codes = list(self.encode(X).values())
+        assigned = self.conditions.assign(codes[0], levels, grid)
+        values, known = (
+            namespace(codes[0]).concat(codes, axis=1),
+            np.c_[assigned, np.ones_like(assigned), levels],
+        )
+        gallery, changed = self.gallery.with_samples(y, Samples(values, known))
+        model = replace(self, gallery=gallery)
+        table = model._table(changed)
+        return model._widened() if model._strays(table).any() else model._with_templates(table)
+
+    def _widened(self) -> Self:
+        """Make new conditions of the enrolled samples that fit no trained one.
+
+        Whoever alone covered them would attract every probe there, so all are predicted under them.
+        """
+        table = self._table(np.arange(len(self.gallery.owners)))
+        strays, conditions = np.flatnonzero(self._strays(table)), table.conditions.copy()
+        groups = cluster(take(self._guide(table.values), strays), MAX_GROUPS)
+        conditions[strays] = self.conditions.means.shape[0] + groups
+        # Other enrolments stay out of the population, or it would depend on their order.
+        rows = np.flatnonzero(np.isin(table.owners, table.owners[strays]) | (table.enrolled == 0))
+        entries, owners = np.unique(table.owners[rows], return_inverse=True)
+        matchers = {}
+        for name, codes in self._split(take(table.values, rows)).items():
+            parts = self.matchers[name].population.parts
+            population = Population.learn(codes, owners, conditions[rows], parts)
+            population = replace(population, donors=entries[population.donors])
+            matchers[name] = replace(self.matchers[name], population=population)
+        order = np.lexsort([conditions, table.owners])
+        table = table._replace(
+            values=take(table.values, order),
+            conditions=conditions[order],
+            enrolled=table.enrolled[order],
+        )
+        return replace(self, matchers=matchers)._with_templates(table)
+
+    def _strays(self, table: Table) -> Array:
+        strays = self.conditions.strays(self._guide(table.values), table.owners)
+        return strays & (table.enrolled == 1)
+
+    def _table(self, entries: Array) -> Table:
+        people = self.gallery.samples_of(entries)
+        owners = np.repeat(np.arange(len(people)), [len(own.conditions) for own in people])
+        samples = Samples.join(people)
+        guide, conditions = self._guide(samples.values), samples.conditions[:, CONDITION]
+        values, known = samples.select(canonical_order(guide, owners, conditions))
+        return Table(values, owners, known[:, CONDITION], known[:, ENROLLED], entries)
+
+    def _with_templates(self, table: Table) -> Self:
+        templates: dict[str, Array] = {}
+        for name, codes in self._split(table.values).items():
+            own = codes, table.owners, table.conditions, table.entries
+            templates.update(self.matchers[name].templates(*own))
+        return replace(self, gallery=self.gallery.with_templates(table.entries, templates))
+
+    def _split(self, values: Array) -> dict[str, Array]:
+        """Gallery samples as codes, by source."""
+        ends = pairwise(accumulate((source.encoder.size for source in self.sources), initial=0))
+        return {s.name: values[:, a:b] for s, (a, b) in zip(self.sources, ends, strict=True)}
+
+    def _guide(self, values: Array) -> Array:
+        return values[:, : self.sources[0].encoder.size]

@@ -10,45 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from skmultilinear import ImageRecognizer, MultilinearClassifier
 from skmultilinear.datasets import make_faces
 from skmultilinear.model_selection import LeaveOneViewOut
-from skmultilinear.recognition._model import PartModel, Strengths
-from skmultilinear.recognition._noise import Noise, neighbour_pairs
 from tests.estimators import each
 from tests.helpers import planted, real
 
 RECOGNIZERS = [MultilinearClassifier(), ImageRecognizer()]
-
-
-def whole(codes, shifted):
-    return codes[:, None]
-
-
-def test_the_score_is_the_ridge_residual_under_the_noise_covariance():
-    X, y, factors, _ = planted((6, 5), (4, 3), 20, noise=1)
-    differences = np.diff(X.reshape(6, 5, 20), axis=1).reshape(-1, 20)
-    covariance = differences.T @ differences
-    precision = np.linalg.inv(covariance / covariance.diagonal().mean() + 0.5 * np.eye(20))
-    whitener = Noise(X, y, neighbour_pairs(np.c_[y, factors])).whitener(0.5)
-    assert_allclose(whitener @ whitener.T, precision, atol=1e-10)
-
-    def normalised(rows):
-        return rows / np.sqrt(np.sum(rows @ precision * rows, axis=-1, keepdims=True))
-
-    x, D = normalised(np.arange(20.0)), normalised(X[y == 2])
-    a = np.linalg.solve(D @ precision @ D.T + 0.3 * np.eye(5), D @ precision @ x)
-    residual = (x - a @ D) @ precision @ (x - a @ D) + 0.3 * a @ a
-    model = PartModel(
-        whole, X, y.to_numpy(), whitener, np.zeros(20), [Strengths(True, 0.5, 0.3, 0)]
-    )
-    score = model.scores(7 * x[None])[0, 0, 2]
-    assert_allclose(score, -np.log(residual + model.floor))
-
-
-def test_with_an_infinite_ridge_it_is_lda():
-    X, y, _, _ = planted(n_features=10, noise=3)
-    y = y.to_numpy()
-    whitener = Noise(X, y, np.empty((2, 0))).whitener(0)
-    scores = PartModel(whole, X, y, whitener, None, [Strengths(False, 0, np.inf, 0)]).scores(X)[0]
-    assert_array_equal(scores.argmax(axis=1), LinearDiscriminantAnalysis().fit(X, y).predict(X))
 
 
 def test_with_y_alone():

@@ -1,0 +1,99 @@
+"""Adding up the scorers, and turning the sum into log-probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import nnls
+
+from skmultilinear._backend import namespace
+from skmultilinear._typing import Array
+from skmultilinear.algebra._calibration import fit_temperature
+from skmultilinear.algebra._numerics import divide
+
+MIN_SHARE = 0.04  # a scorer with less is not worth its time
+USUAL_SHARPNESS = 2.5  # the median of what is learnt on faces, objects and speech
+# What a few observations cannot tell starts from a default, which counts as this many of them.
+PRIOR_PROBES, PRIOR_ERRORS, PRIOR_PEOPLE = 5, 5, 4
+
+
+class Fold(NamedTuple):
+    """Every scorer's scores of some held-out probes, and the right answers."""
+
+    scores: Array  # (n_scorers, n_probes, n_people)
+    truth: Array
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Measures a probe's fused scores against their own spread over the people.
+
+    Far from the trained conditions all scores draw together. On this scale, a lead means about
+    the same there as near by.
+    """
+
+    usual_spread: float = 1.0
+    sharpness: float = USUAL_SHARPNESS
+
+    @classmethod
+    def learn(cls, folds: Sequence[Fold], shares: Array) -> Self:
+        """Choose the sharpness with the least log loss, as far as there are errors to tell it."""
+        fused = np.concatenate([np.tensordot(shares, fold.scores, 1) for fold in folds])
+        truth = np.concatenate([fold.truth for fold in folds])
+        spread = float(np.median(fused.std(axis=1)))
+        best = 1 / fit_temperature(cls(spread, 1).log_probabilities(fused), truth).temperature
+        n_errors = int(np.sum(fused.argmax(axis=1) != truth))
+        trust = n_errors / (n_errors + PRIOR_ERRORS)
+        return cls(spread, best**trust * USUAL_SHARPNESS ** (1 - trust))
+
+    def log_probabilities(self, scores: Array) -> Array:
+        """Of each person, up to a constant for each probe, if all are equally likely."""
+        centered = scores - namespace(scores).mean(scores, axis=1, keepdims=True)
+        return self.sharpness * divide(centered, self._spreads(scores)[:, None])
+
+    def prominence(self, scores: Array) -> Array:
+        """How far the best person stands out from the others, in their standard deviations."""
+        xp = namespace(scores)
+        scores = xp.sort(scores, axis=1)
+        best, others = scores[:, -1], scores[:, :-1]
+        if not others.shape[1]:
+            return best
+        return divide(best - xp.mean(others, axis=1), self._spreads(others))
+
+    def _spreads(self, scores: Array) -> Array:
+        n = scores.shape[1]
+        squares = n * namespace(scores).var(scores, axis=1) + PRIOR_PEOPLE * self.usual_spread**2
+        return (squares / (n + PRIOR_PEOPLE)) ** 0.5
+
+
+def learn_shares(folds: Sequence[Fold]) -> Array:
+    """Each scorer's share of the sum, given scores of equal spread. They add up to one.
+
+    This is Fisher's discriminant on the margins of the right person over the others, with no
+    negative weight. Unlike a log loss, it still tells scorers apart if none of them makes errors.
+    """
+    margins = [_margins(fold) for fold in folds]
+    mean = np.mean([own.mean(axis=1) for own in margins], axis=0)
+    covariance = np.mean([np.atleast_2d(np.cov(own, bias=True)) for own in margins], axis=0)
+    # A few folds tell the scorers' correlations only roughly, so they are halved.
+    root = np.linalg.cholesky(covariance + np.diag(np.diag(covariance) + 1e-3))
+    shares = nnls(root.T, np.linalg.solve(root, mean))[0]
+    n_probes = sum(len(fold.truth) for fold in folds)
+    shares = n_probes * divide(shares, float(shares.sum())) + PRIOR_PROBES / len(shares)
+    shares[shares < min(MIN_SHARE * shares.sum(), shares.max())] = 0
+    return shares / shares.sum()
+
+
+def spreads(folds: Sequence[Fold]) -> Array:
+    """How far each scorer's scores usually differ between people; zero if only by rounding."""
+    spread = np.sqrt(np.mean([fold.scores.var(axis=2).mean(axis=1) for fold in folds], axis=0))
+    return np.where(spread > 1e-9, spread, 0)
+
+
+def _margins(fold: Fold) -> Array:
+    """Of shape (n_scorers, n_probes * n_rivals), in each probe's spread."""
+    scores = divide(fold.scores, np.sqrt(fold.scores.var(axis=2).mean(axis=0))[:, None])
+    right = fold.truth[:, None] == np.arange(scores.shape[2])
+    # A very wide margin is hardly safer than a wide one.
+    return np.arcsinh((scores[:, right, None] - scores)[:, ~right])

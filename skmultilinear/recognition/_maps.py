@@ -1,0 +1,100 @@
+"""Codes of images and other maps, and the scorers that suit them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from skmultilinear._backend import cast, like, map_rows, namespace, sum_rows, widen, working_dtype
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import leading
+from skmultilinear.preprocessing._filters import Layout, as_stack, shrinking_matrix
+from skmultilinear.recognition._scorers import (
+    Candidates,
+    KernelSubspaces,
+    PlaceGaussians,
+    Scorer,
+    Spread,
+    whitener,
+)
+
+# These sizes bound the cost of matching. Finer maps named about as many faces.
+COLOUR_CHANNELS, MAX_CHANNELS = 4, 24
+PICTURE_SIDE, MAP_SIDE = 24, 16  # up to that many channels, and above
+WHOLE_SIZE = 600  # the most values of a map that are matched whole
+N_BANDS = 6
+SHRINKAGE = 0.3  # in mean variances; a third or thrice as much moves accuracy by about a point
+
+
+@dataclass(frozen=True)
+class MapEncoder:
+    """Reduces maps to a few hundred cells, and gives each zero mean and unit length."""
+
+    layout: Layout
+    side: int
+    channel_axes: Array | None  # the leading ones, if the channels are many
+    shape: tuple[int, int, int]  # of a code: channels, height, width
+    dtype: np.dtype
+
+    @classmethod
+    def learn(cls, X: Array, layout: Layout) -> Self:
+        """Choose the size of the codes, for flat samples of this layout."""
+        side = PICTURE_SIDE if layout.channels <= COLOUR_CHANNELS else MAP_SIDE
+        channels, height, width = as_stack(np.zeros((1, X.shape[1])), layout, side).shape[1:]
+        axes, dtype = None, working_dtype(X)
+        if cls.learns_from_values(layout):
+
+            def moments(rows: Array) -> list[Array]:
+                xp, stack = namespace(rows), as_stack(rows, layout, side)
+                cells = xp.reshape(xp.permute_dims(stack, (0, 2, 3, 1)), (-1, layout.channels))
+                return [widen(cells.T @ cells)]
+
+            axes = cast(leading(sum_rows(moments, X, 1)[0], MAX_CHANNELS, dtype).T, dtype)
+            channels = axes.shape[0]
+        return cls(layout, side, axes, (channels, height, width), dtype)
+
+    @staticmethod
+    def learns_from_values(layout: Layout) -> bool:
+        """Whether :meth:`learn` needs more than the shape and dtype of a sample."""
+        return layout.channels > MAX_CHANNELS
+
+    @property
+    def size(self) -> int:
+        """The length of a code."""
+        return prod(self.shape)
+
+    @property
+    def parts(self) -> Array:
+        """Each value's share in a few bands. They lie across, as a turn moves things sideways."""
+        channels, height, width = self.shape
+        heights = N_BANDS * (np.arange(height) + 0.5) / height - 0.5
+        shares = np.exp(-2 * (heights - np.arange(N_BANDS)[:, None]) ** 2)
+        return np.tile(np.repeat(shares / shares.sum(axis=0), width, axis=1), channels)
+
+    def encode(self, X: Array) -> Array:
+        """The codes, of shape (n, size)."""
+        return map_rows(self._encode, X, 2 * X.shape[1], budget=2**22, at_least=1)
+
+    def candidates(self, codes: Array, owners: Array) -> Candidates:
+        """A map is matched place by place, and whole."""
+        return {
+            "places": partial(PlaceGaussians.learn, codes, owners, self.shape),
+            "whole": partial(self._learn_whole, codes, owners),
+        }
+
+    def _encode(self, X: Array) -> Array:
+        xp, stack = namespace(X), cast(as_stack(X, self.layout, self.side), self.dtype)
+        if self.channel_axes is not None:
+            stack = self.channel_axes @ xp.reshape(stack, (*stack.shape[:2], -1))
+        return xp.reshape(stack, (X.shape[0], -1))
+
+    def _learn_whole(self, codes: Array, owners: Array) -> Scorer:
+        factor = min(1, (WHOLE_SIZE / self.size) ** 0.5)
+        down, across = (shrinking_matrix(n, max(1, round(n * factor))) for n in self.shape[1:])
+        pooling = like(np.kron(np.eye(self.shape[0]), np.kron(down, across)).T, codes)
+        spread = Spread.of(codes @ pooling, owners, neighbours=True)
+        pooled = spread.embedding(whitener(spread.within, SHRINKAGE), direction=True)
+        mean = namespace(codes).mean(codes, axis=0)
+        return KernelSubspaces(replace(pooled, mean=mean, matrix=pooling @ pooled.matrix))

@@ -1,0 +1,145 @@
+"""Predicting a person under the conditions in which they were not seen."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize import nnls
+
+from skmultilinear._backend import like, namespace, take, to_host, zeros
+from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import Groups
+from skmultilinear.algebra._numerics import divide, squared_distances
+
+MAX_DONORS = 100  # bounds the cost of a prediction
+MIN_COVERAGE = 0.3  # of the best; people who were seen less than this are mostly guesswork
+FULL_SUPPORT = 0.25  # the mean of a condition with a smaller share of the people is uncertain
+N_PASSES = 3  # each links people through one more shared condition
+RIDGE = 0.3  # of the mixture, in mean eigenvalues; much less overfits, and twice as much blurs
+CONTEXT = 0.02  # the weight of the whole code in each part's mixture, which steadies blank parts
+LEFT_BY_MIXTURE = 0.7  # of the correlations; the mixture has explained the rest already
+
+
+@dataclass(frozen=True)
+class Population:
+    """How people look under each condition: the means, and how some *donors* deviate from them.
+
+    Each part of a person is a mixture of the donors plus a residual. The mixture carries over to
+    every condition. The residual carries over as far as the conditions correlate.
+    """
+
+    means: Array  # (n_conditions, size)
+    support: Array  # (n_conditions,), on the host: the weight of each condition, at most one
+    correlations: Array  # (n_conditions, n_conditions), on the host
+    parts: Array  # (n_parts, size): each value's share in each part
+    donors: Array  # their entries in the gallery
+    deviations: Array  # (n_donors, n_conditions, size)
+    grams: Array  # (n_parts, n_conditions, n_donors, n_donors), on the host
+
+    @classmethod
+    def learn(cls, codes: Array, owners: Array, conditions: Array, parts: Array) -> Self:
+        """From samples whose owners and conditions count from zero, and all occur."""
+        means, seen = _condition_means(codes, owners, conditions)
+        support = np.minimum(seen.sum(axis=0) / (FULL_SUPPORT * seen.sum(axis=0).max()), 1)
+        coverage = seen @ support
+        best = np.argsort(-coverage.round(6), kind="stable")[:MAX_DONORS]
+        donors = np.sort(best[coverage[best] >= MIN_COVERAGE * coverage.max()])
+        rows = np.flatnonzero(np.isin(owners, donors))
+        observed, seen = _cells(
+            take(codes, rows), np.searchsorted(donors, owners[rows]), conditions[rows], means
+        )
+        correlations, parts = _correlations(means, observed, seen), like(parts, codes)
+        # Donors with holes are first filled from their own cells, and then from each other.
+        filled = observed if seen.all() else _carried(correlations, seen, observed)
+        population = cls(means, support, correlations, parts, donors, filled, _grams(filled, parts))
+        for _ in range(0 if seen.all() else N_PASSES):
+            filled = population._deviations(observed, seen, donors)
+            population = replace(population, deviations=filled, grams=_grams(filled, parts))
+        return population
+
+    def predict(
+        self, codes: Array, owners: Array, conditions: Array, entries: Array
+    ) -> tuple[Array, Array]:
+        """Every cell's deviation from its condition's mean, and which cells were seen.
+
+        Owner i is the gallery's ``entries[i]``. The shapes start with (n_people, n_conditions).
+        """
+        observed, seen = _cells(codes, owners, conditions, self.means)
+        return observed if seen.all() else self._deviations(observed, seen, entries), seen
+
+    def _deviations(self, observed: Array, seen: Array, entries: Array) -> Array:
+        """Every cell's deviation, (n_people, n_conditions, size), from those that were seen."""
+        xp, n_donors = namespace(observed), len(self.donors)
+        donors, mixed = xp.reshape(self.deviations, (n_donors, -1)), xp.zeros_like(observed)
+        others = entries[:, None] != self.donors  # nobody is a donor to themselves
+        for part, by_condition in enumerate(self.grams):
+            share = self.parts[part, :]
+            grams = np.tensordot(seen, by_condition, 1) * (others[:, :, None] & others[:, None, :])
+            ridges = RIDGE * np.trace(grams, axis1=1, axis2=2) / n_donors + 1e-12
+            grams += ridges[:, None, None] * np.eye(n_donors)
+            products = xp.reshape(observed * (share + CONTEXT), (len(seen), -1)) @ donors.T
+            mixtures = np.linalg.solve(grams, (to_host(products) * others)[:, :, None])[:, :, 0]
+            mixed += share * xp.reshape(like(mixtures, donors) @ donors, observed.shape)
+        return mixed + _carried(self.correlations, seen, observed - mixed)
+
+
+def _carried(correlations: Array, seen: Array, residuals: Array) -> Array:
+    """The conditional mean of the residual in every cell, given those that were seen."""
+    both = seen[:, :, None] & seen[:, None, :]
+    inverses = np.linalg.inv(np.where(both, correlations, np.eye(len(correlations)))) * both
+    return like(correlations @ inverses, residuals) @ residuals
+
+
+def _correlations(means: Array, deviations: Array, seen: Array) -> Array:
+    """How a person's deviations correlate, as a function of how alike two conditions look.
+
+    The fit is a sum of positive definite kernels, so it also covers pairs that nobody was seen in.
+    """
+    distances = to_host(squared_distances(means, means)).astype(float)
+    distances = divide(distances, float(distances.mean()))
+    kernels = np.exp(-np.multiply.outer(distances, [0, 1, 4, 16]))
+    products = to_host(deviations @ deviations.mT).astype(float)
+    variance = np.trace(products, axis1=1, axis2=2).sum() / seen.sum()
+    counts = seen.T.astype(float) @ seen
+    pairs = np.triu(counts > 0, 1)
+    shares = np.array([0.3, 0, 0, 0])  # about the usual, where no pair tells
+    if pairs.any() and variance:
+        roots = np.sqrt(counts[pairs])
+        shares = nnls(
+            roots[:, None] * kernels[pairs], products.sum(axis=0)[pairs] / variance / roots
+        )[0]
+    shares *= LEFT_BY_MIXTURE / max(shares.sum(), 1)
+    return kernels @ shares + (1 - shares.sum()) * np.eye(len(distances))
+
+
+def _cells(codes: Array, owners: Array, conditions: Array, means: Array) -> tuple[Array, Array]:
+    """Each cell's deviation from its condition's mean, or zero; and which cells were seen."""
+    xp, shape = namespace(codes), (int(owners.max()) + 1, means.shape[0])
+    cells, groups = np.unique(owners * shape[1] + conditions, return_inverse=True)
+    deviations = Groups(groups).means(codes) - take(means, cells % shape[1])
+    index = np.full(shape, len(cells))
+    index.flat[cells] = np.arange(len(cells))
+    padded = xp.concat([deviations, zeros((1, codes.shape[1]), codes)])
+    return xp.reshape(take(padded, index.ravel()), (*shape, -1)), index < len(cells)
+
+
+def _condition_means(codes: Array, owners: Array, conditions: Array) -> tuple[Array, Array]:
+    """Fit a sample as its condition's mean plus its person's effect; and which cells were seen.
+
+    A plain mean would confuse a condition with the people who happen to be seen in it.
+    """
+    counts = np.zeros((owners.max() + 1, conditions.max() + 1))
+    np.add.at(counts, (owners, conditions), 1)
+    n_own, n_in = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)[:, None]
+    shrunk = counts / (n_own + 1)  # a person's effect is shrunk by one sample's worth
+    sums = like(n_in, codes) * Groups(conditions).means(codes)
+    sums -= like((shrunk * n_own).T, codes) @ Groups(owners).means(codes)
+    inverse = np.linalg.inv(np.diag(n_in[:, 0]) - counts.T @ shrunk)
+    return like(inverse, codes) @ sums, counts > 0
+
+
+def _grams(deviations: Array, parts: Array) -> Array:
+    """The donors' inner products, in each part and condition."""
+    donors = namespace(deviations).permute_dims(deviations, (1, 0, 2))
+    weighted = (donors * (parts[part, :] + CONTEXT) for part in range(parts.shape[0]))
+    return np.array([to_host(own @ donors.mT) for own in weighted], dtype=float)

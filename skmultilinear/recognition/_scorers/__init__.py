@@ -1,0 +1,20 @@
+"""The ways of matching a probe's code to a person's template, behind one interface."""
+
+from skmultilinear.recognition._scorers._base import Candidates, Scorer
+from skmultilinear.recognition._scorers._discriminants import KernelDiscriminant, LinearDiscriminant
+from skmultilinear.recognition._scorers._embedding import Embedding, Spread, scatter, whitener
+from skmultilinear.recognition._scorers._places import PlaceGaussians
+from skmultilinear.recognition._scorers._subspaces import KernelSubspaces
+
+__all__ = [
+    "Candidates",
+    "Embedding",
+    "KernelDiscriminant",
+    "KernelSubspaces",
+    "LinearDiscriminant",
+    "PlaceGaussians",
+    "Scorer",
+    "Spread",
+    "scatter",
+    "whitener",
+]

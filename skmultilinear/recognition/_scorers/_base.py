@@ -1,0 +1,42 @@
+"""What every scorer does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from skmultilinear._typing import Array
+
+
+class Scorer(ABC):
+    """A way of matching. It holds what all people share; their templates are in the gallery.
+
+    A template depends on one person's samples alone, so people can be added, removed or
+    shortlisted by their rows.
+    """
+
+    fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
+    max_samples: ClassVar[int]  # of one person; more are thinned out evenly
+
+    @property
+    @abstractmethod
+    def values_per_sample(self) -> int:
+        """About how many numbers the temporary arrays hold for each code."""
+
+    @abstractmethod
+    def embed(self, codes: Array) -> Array:
+        """Vectors, of shape (n, d), whose cosines say how alike two codes are."""
+
+    @abstractmethod
+    def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
+        """Arrays with a row for each person, from codes of shape (n_people, count, size).
+
+        The weights, of shape (n_people, count), add up to at most one for each trained condition.
+        """
+
+    @abstractmethod
+    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
+        """How well each person explains each code, of shape (n, n_people), on a log scale."""
+
+
+# The scorers that could match some codes, by name. Calling one learns it.
+Candidates = dict[str, Callable[[], Scorer]]

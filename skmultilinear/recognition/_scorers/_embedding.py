@@ -1,0 +1,88 @@
+"""Linear maps of codes to the short vectors in which distances are taken."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from skmultilinear._backend import like, namespace, sum_rows, take, to_host, widen, working_dtype
+from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import Groups
+from skmultilinear.algebra._numerics import divide, leading, unit
+
+# Matching costs in proportion to this. On faces, letters and objects, more gained nothing.
+MAX_DIMENSIONS = 128
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """``(codes - mean) @ matrix``, scaled to length one if only the `direction` counts."""
+
+    mean: Array
+    matrix: Array
+    direction: bool = False
+
+    def __call__(self, codes: Array) -> Array:
+        vectors = (codes - self.mean) @ self.matrix
+        return unit(vectors) if self.direction else vectors
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The mean of some codes and, on the host, their covariances: in all, and within a person."""
+
+    mean: Array
+    total: Array
+    within: Array
+    degrees_of_freedom: int
+
+    @classmethod
+    def of(cls, codes: Array, owners: Array, *, neighbours: bool = False) -> Self:
+        """Measure it. With `neighbours`, `within` is of a person's steps from row to row.
+
+        In rows that are sorted by condition, those steps are what lies between trained conditions.
+        """
+        groups, mean, n = Groups(owners), namespace(codes).mean(codes, axis=0), len(owners)
+        total = scatter(codes - mean)
+        if neighbours and len(rows := np.flatnonzero(owners[1:] == owners[:-1])):
+            within = scatter(take(codes, rows + 1) - take(codes, rows)) / 2
+        else:
+            within = scatter(groups.deviations(codes))
+        # Duplicates differ by rounding error alone, which must not be mistaken for variation.
+        size = np.trace(total) + n * np.sum(to_host(mean) ** 2)
+        rounding = np.finfo(working_dtype(codes)).eps * size
+        total, within = (own * (np.trace(own) > rounding) / n for own in (total, within))
+        return cls(mean, total, within, n - len(groups.counts))
+
+    @property
+    def shrinkage(self) -> float:
+        """What to add to `within`, in its mean variances, by oracle approximating shrinkage."""
+        size, squares = len(self.within), np.sum(self.within**2)
+        trace_squared = np.trace(self.within) ** 2
+        excess = (self.degrees_of_freedom + 1) * (squares - trace_squared / size)
+        share = (squares + trace_squared) / excess if excess > 0 else 1
+        share = float(np.clip(share, 1e-3, 0.99))
+        return share / (1 - share)
+
+    def embedding(
+        self, matrix: Array, *, direction: bool = False, whole: bool = False
+    ) -> Embedding:
+        """Scale a map to a mean squared length of one. Unless kept `whole`, it is cut short."""
+        covariance = matrix.T @ self.total @ matrix
+        matrix = divide(matrix, float(np.trace(covariance)) ** 0.5)
+        if not whole and matrix.shape[1] > MAX_DIMENSIONS:
+            axes = leading(covariance, MAX_DIMENSIONS, working_dtype(self.mean))
+            # With fewer samples than that, newcomers will need the other directions.
+            matrix = matrix @ axes if axes.shape[1] == MAX_DIMENSIONS else matrix
+        return Embedding(self.mean, like(matrix, self.mean), direction)
+
+
+def scatter(rows: Array) -> Array:
+    """``rows.T @ rows``, in double precision and on the host."""
+    return to_host(sum_rows(lambda block: [widen(block.T @ block)], rows, 2048)[0]).astype(float)
+
+
+def whitener(covariance: Array, shrinkage: float) -> Array:
+    """The matrix that whitens rows, once `shrinkage` mean variances are added to each variance."""
+    relative = divide(covariance, float(np.mean(np.diag(covariance))))
+    return np.linalg.inv(np.linalg.cholesky(relative + shrinkage * np.eye(len(covariance)))).T

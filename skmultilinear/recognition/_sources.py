@@ -1,0 +1,127 @@
+"""The routes from a sample to its codes: as it is, or through a descriptor."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from skmultilinear._backend import cast, map_rows, take, to_host, working_dtype
+from skmultilinear._typing import Array
+from skmultilinear.algebra._numerics import check_size
+from skmultilinear.preprocessing._filters import Layout
+from skmultilinear.preprocessing._transformers import ImageTransformer
+from skmultilinear.recognition._features import FeatureEncoder
+from skmultilinear.recognition._maps import MapEncoder
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kind of code. Only the `scorers` that are named may match it; all, if that is None."""
+
+    name: str
+    encoder: MapEncoder | FeatureEncoder
+    scorers: tuple[str, ...] | None = None
+    descriptor: Any = None  # a fitted transformer, which gets samples of `sample_shape`
+    sample_shape: tuple[int, ...] = ()
+
+    @classmethod
+    def of_features(cls, X: Array) -> tuple[Self, Array]:
+        """The source that ignores any geometry, and its codes of X."""
+        source = cls("features", FeatureEncoder.learn(X))
+        return source, source.encode(X)
+
+    @classmethod
+    def of_pixels(cls, X: Array, layout: Layout) -> tuple[Self, Array]:
+        """The source that takes the samples as maps, and its codes of X."""
+        source = cls("pixels", MapEncoder.learn(X, layout))
+        return source, source.encode(X)
+
+    @classmethod
+    def of_descriptor(
+        cls, name: str, descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]
+    ) -> tuple[Self, Array]:
+        """Fit a clone of a transformer. Returns its source, and the codes of X."""
+        ours = isinstance(descriptor, ImageTransformer)  # those learn the shape and no more
+        samples = to_host(X[:1] if ours else X).reshape(-1, *sample_shape)
+        descriptor = clone(descriptor)
+        descriptor.fit(samples, y[: len(samples)])
+
+        def describe(rows: Array) -> Array:
+            return _described(name, descriptor, rows.reshape(-1, *sample_shape))
+
+        first = describe(to_host(X[:1]))
+        layout = _layout(name, descriptor, first.shape[1])
+        if layout is not None and not MapEncoder.learns_from_values(layout):
+            # The descriptions may be larger than X, and need never be held at once.
+            source = cls(name, MapEncoder.learn(first, layout), None, descriptor, sample_shape)
+            return source, source.encode(X)
+        check_size(
+            X.shape[0] * first.shape[1], f"The output of {name}", "Use a shorter descriptor."
+        )
+        described = map_rows(describe, X, X.shape[1] + first.shape[1], at_least=64)
+        encoder = MapEncoder.learn(described, layout) if layout else FeatureEncoder.learn(described)
+        return cls(name, encoder, None, descriptor, sample_shape), encoder.encode(described)
+
+    def encode(self, X: Array) -> Array:
+        """The codes of flat samples, of shape (n, size)."""
+        if self.descriptor is None:
+            return self.encoder.encode(X)
+        return map_rows(self._encode_described, X, 2 * X.shape[1], at_least=32)
+
+    def without(self, rows: Array, X: Array, y: Array) -> Self:
+        """The source as it would be had it not seen some rows.
+
+        A descriptor that learns from labels would otherwise pass every test on those rows.
+        """
+        if self.descriptor is None or isinstance(self.descriptor, ImageTransformer):
+            return self
+        others = np.setdiff1d(np.arange(len(y)), rows)
+        X, probe = to_host(take(X, others)), to_host(take(X, rows[:2]))
+        descriptor = clone(self.descriptor)
+        descriptor.fit(X.reshape(-1, *self.sample_shape), y[others])
+        probe = probe.reshape(-1, *self.sample_shape)
+        before, after = (_described(self.name, own, probe) for own in (self.descriptor, descriptor))
+        if np.array_equal(before, after):
+            return self
+        return self.of_descriptor(self.name, descriptor, X, y[others], self.sample_shape)[0]
+
+    def _encode_described(self, X: Array) -> Array:
+        samples = X.reshape(-1, *self.sample_shape)
+        return self.encoder.encode(_described(self.name, self.descriptor, samples))
+
+
+Coded = tuple[Source, Array]  # a source, and its codes of some samples
+
+
+def _described(name: str, descriptor: Any, samples: Array) -> Array:
+    """A descriptor's output as finite rows, in the working precision of the samples."""
+    output = descriptor.transform(samples)
+    output = np.asarray(output.toarray() if sparse.issparse(output) else output)
+    if output.shape[:1] != samples.shape[:1] or output.dtype.kind not in "biuf" or not output.size:
+        raise ValueError(
+            f"The descriptor {name} must give a row of numbers for each image. For "
+            f"{len(samples)} images it gave {output.dtype} of shape {output.shape}."
+        )
+    output = cast(output.reshape(len(samples), -1), working_dtype(samples))
+    if not np.isfinite(output).all():
+        raise ValueError(f"The descriptor {name} gave NaN or infinity. Mend it, or leave it out.")
+    return output
+
+
+def _layout(name: str, descriptor: Any, size: int) -> Layout | None:
+    """The layout of a descriptor's maps, or None if its output is a plain vector."""
+    last = descriptor
+    while hasattr(last, "steps"):
+        last = last.steps[-1][1]
+    shape = tuple(getattr(last, "output_shape_", (size,)))
+    if prod(shape) != size or len(shape) > 3:
+        raise ValueError(
+            f"The output_shape_ of {name} must be (height, width) or (height, width, channels), "
+            f"with the {size} values that it gives for each image; got {shape}."
+        )
+    if len(shape) < 2 or min(shape[:2]) < 2:
+        return None
+    return Layout(shape[0], shape[1], prod(shape[2:]))

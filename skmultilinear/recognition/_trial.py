@@ -1,0 +1,125 @@
+"""Trying the scorers on held-out samples, to learn how far to trust each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._backend import map_blocks, take, to_host
+from skmultilinear._labels import Grid
+from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import renumbered
+from skmultilinear.algebra._numerics import divide
+from skmultilinear.recognition._conditions import Conditions, canonical_order
+from skmultilinear.recognition._folds import held_out, trial_rows
+from skmultilinear.recognition._fusion import Calibration, Fold, learn_shares, spreads
+from skmultilinear.recognition._maps import MapEncoder
+from skmultilinear.recognition._matcher import Matcher
+from skmultilinear.recognition._sources import Coded, Source
+
+# The samples in a trial. Plain features are cheaper to match, and their scorers closer in merit.
+MAP_BUDGET, FEATURE_BUDGET = 480, 1500
+SIGNIFICANCE = 2  # standard errors
+
+
+class Selection(NamedTuple):
+    """What a trial found of each scorer, which is named with its source."""
+
+    names: list[tuple[str, str]]
+    shares: Array
+    scales: Array  # which give each scorer's scores a spread of one
+    hits: Array  # (n_scorers + 1, n_probes): whether each was right, and then their sum
+    calibration: Calibration
+
+    @property
+    def weights(self) -> dict[tuple[str, str], float]:
+        """The weight of each scorer that counts."""
+        rows = zip(self.names, self.shares.tolist(), self.scales.tolist(), strict=True)
+        return {name: share * scale for name, share, scale in rows if share}
+
+    def report(self) -> pd.DataFrame:
+        """Each scorer's share, and its accuracy alone."""
+        index = pd.MultiIndex.from_tuples(self.names, names=["source", "scorer"])
+        accuracy = pd.DataFrame(self.hits[:-1], index).mean(axis=1)
+        return pd.DataFrame({"weight": self.shares, "accuracy": accuracy}, index)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The training samples and their conditions; then some of the rows, and their folds."""
+
+    X: Array
+    y: Array
+    conditions: Conditions
+    assigned: Array  # the condition of each sample
+    rows: Array
+    owners: Array  # of those rows, counting from zero
+    tests: list[Array]  # for each fold, a mask of those rows
+
+    @classmethod
+    def of(cls, X: Array, y: Array, grid: Grid, source: Source, codes: Array) -> Self:
+        """Find the conditions, the rows and the folds, by the codes of one source."""
+        conditions, assigned = Conditions.learn(codes, grid)
+        order = canonical_order(codes, grid.codes[:, 0], assigned)
+        budget = MAP_BUDGET if isinstance(source.encoder, MapEncoder) else FEATURE_BUDGET
+        rows = order[trial_rows(grid.codes[order, 0], budget)]
+        owners = renumbered(grid.codes[rows, 0])
+        tests = held_out(take(codes, rows), owners, assigned[rows]) if owners.any() else []
+        return cls(X, y, conditions, assigned, rows, owners, tests)
+
+    def select(self, coded: Sequence[Coded]) -> Selection:
+        """Weigh the scorers of some sources, given their codes of X."""
+        return self._select([(s, take(codes, self.rows)) for s, codes in coded if s.scorers != ()])
+
+    def favours_features(self, geometric: Selection) -> bool:
+        """Whether the samples are clearly better matched as plain features than as pictures."""
+        if np.sum(~geometric.hits[-1]) <= SIGNIFICANCE**2:  # too few errors for a clear gain
+            return False
+        source, codes = Source.of_features(take(self.X, self.rows))
+        source = replace(source, scorers=("linear", "discriminant, rescaled"))
+        gains = self._select([(source, codes)]).hits[-1].astype(int) - geometric.hits[-1]
+        return bool(gains.sum() > SIGNIFICANCE * np.sqrt(np.count_nonzero(gains)))  # McNemar's test
+
+    def _select(self, coded: Sequence[Coded]) -> Selection:
+        names, folds = self._folds(coded)
+        scales = divide(1, spreads(folds)) if self.owners.any() else np.ones(len(names))
+        if not self.tests:
+            shares, hits = np.full(len(names), 1 / len(names)), np.empty((len(names) + 1, 0), bool)
+            return Selection(names, shares, scales, hits, Calibration())
+        folds = [Fold(fold.scores * scales[:, None, None], fold.truth) for fold in folds]
+        shares = learn_shares(folds)
+        mixes = np.vstack([np.eye(len(names)), shares])
+        hits = np.hstack(
+            [np.tensordot(mixes, own, 1).argmax(axis=2) == truth for own, truth in folds]
+        )
+        return Selection(names, shares, scales, hits, Calibration.learn(folds, shares))
+
+    def _folds(self, coded: Sequence[Coded]) -> tuple[list[tuple[str, str]], list[Fold]]:
+        # With nothing to hold out, the samples still show the spread of each scorer's scores.
+        everything = np.ones(len(self.rows), bool)
+        splits = [(~test, test) for test in self.tests] or [(everything, everything)]
+        tasks = [(*pair, *split) for split in splits for pair in coded]
+        results = list(map_blocks(lambda task: self._scores(*task), tasks, on=coded[0][1]))
+        folds = []
+        for i, (_, test) in enumerate(splits):
+            by_source = results[i * len(coded) : (i + 1) * len(coded)]
+            scores = {name: own for found in by_source for name, own in found.items()}
+            folds.append(Fold(np.array(list(scores.values()), float), self.owners[test]))
+        return list(scores), folds
+
+    def _scores(
+        self, source: Source, codes: Array, train: Array, test: Array
+    ) -> dict[tuple[str, str], Array]:
+        """Each scorer's scores of the test rows, when it has learnt from the training rows."""
+        if self.tests and (blind := source.without(self.rows[test], self.X, self.y)) is not source:
+            source, codes = blind, blind.encode(take(self.X, self.rows))
+        samples, probes = (take(codes, np.flatnonzero(mask)) for mask in (train, test))
+        known = samples, self.owners[train], renumbered(self.assigned[self.rows[train]])
+        matcher = Matcher.learn(source, *known)
+        templates = matcher.templates(*known, np.arange(self.owners.max() + 1))
+        return {
+            (source.name, name): to_host(matcher.scores(name, probes, templates))
+            for name in matcher.scorers
+        }
