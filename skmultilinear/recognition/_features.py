@@ -31,6 +31,7 @@ from skmultilinear.recognition._scorers import (
 )
 
 MAX_FEATURES = 500
+N_COMPONENTS = 256  # of more features than that. Twice as many named no more letters or faces.
 MAX_EXACT = 1000  # samples, past which the exact PCA of a copy costs more than iterating
 SHRINKAGE = 0.5  # in mean variances; a third as much moves accuracy by under a point
 FLATNESS = 5  # a kernel this much wider, with as much less ridge, is nearly linear
@@ -43,6 +44,7 @@ class FeatureEncoder:
     mean: Array
     gains: Array
     axes: Array | None  # of shape (size, n_features), with the gains in them
+    mean_code: Array | None  # ``mean @ axes.T``, if centring after the product loses few digits
     units: Array  # on the host: takes codes to vectors as far apart as the given features are
 
     @classmethod
@@ -53,14 +55,16 @@ class FeatureEncoder:
         gains = like(divide(1, deviations), mean)
         units = divide(deviations, float(deviations.max()))
         if X.shape[1] <= MAX_FEATURES:
-            return cls(mean, gains, None, np.diag(units))
+            return cls(mean, gains, None, None, np.diag(units))
         if X.shape[0] <= MAX_EXACT:
             standard = map_rows(lambda rows: subtract(rows, mean) * gains, X, X.shape[1])
-            axes = principal_axes(standard, MAX_FEATURES).vectors
+            axes = principal_axes(standard, N_COMPONENTS).vectors
         else:
-            axes = approximate_axes(X, MAX_FEATURES, gains).vectors
+            axes = approximate_axes(X, N_COMPONENTS, gains).vectors
         variances, rotation = np.linalg.eigh(scatter((axes * like(units, axes)).T))
-        return cls(mean, gains, axes * gains, rotation * np.sqrt(np.maximum(variances, 0)))
+        axes, offset = axes * gains, np.abs(to_host(mean * gains)).max()
+        mean_code = axes @ mean if offset < np.finfo(working_dtype(X)).eps ** -0.25 else None
+        return cls(mean, gains, axes, mean_code, rotation * np.sqrt(np.maximum(variances, 0)))
 
     @property
     def size(self) -> int:
@@ -91,8 +95,12 @@ class FeatureEncoder:
 
     def _encode(self, X: Array) -> Array:
         with np.errstate(invalid="ignore", over="ignore"):
-            centered = like(subtract(X, self.mean), self.mean)
-            codes = centered * self.gains if self.axes is None else centered @ self.axes.T
+            if self.axes is None:
+                codes = like(subtract(X, self.mean), self.mean) * self.gains
+            elif self.mean_code is None:
+                codes = like(subtract(X, self.mean), self.mean) @ self.axes.T
+            else:  # saves a pass over X
+                codes = like(X, self.mean) @ self.axes.T - self.mean_code
         return check_finite(codes)
 
     def _learn_linear(self, spread: Spread) -> Scorer:

@@ -22,7 +22,7 @@ class ImageRecognizer(MultilinearClassifier):
     This is :class:`MultilinearClassifier` on descriptors of the images, whose weights ``fit``
     learns. The built-in ones are :class:`~skmultilinear.preprocessing.LocalContrast` with
     ``side=24``, which withstands a change of light, and
-    :class:`~skmultilinear.preprocessing.GradientHistograms` with ``n_cells=14, n_bins=6``, which
+    :class:`~skmultilinear.preprocessing.GradientHistograms` with ``n_bins=6``, which
     withstands a change of view. With them comes a thumbnail, which keeps the tones and colours.
     It expects roughly aligned captures.
 
@@ -80,7 +80,7 @@ class ImageRecognizer(MultilinearClassifier):
             )
         else:
             own = replace(own, scorers=("whole",))
-            descriptors = [LocalContrast(side=24), GradientHistograms(14, 6), *descriptors]
+            descriptors = [LocalContrast(side=24), GradientHistograms(n_bins=6), *descriptors]
 
         coded = [(own, codes)]
         shape = self.sample_shape_ if self.image_shape is None else tuple(self.image_shape)

@@ -70,9 +70,7 @@ class Matcher:
         scorer = self.scorers[name]
         own = [templates[self._key(name, field)] for field in scorer.fields]
         values = scorer.values_per_sample + 4 * own[0].shape[0]
-        return map_rows(
-            lambda rows: scorer.scores(rows, own), codes, values, budget=2**21, at_least=128
-        )
+        return map_rows(lambda rows: scorer.scores(rows, own), codes, values)
 
     def _key(self, scorer: str, field: str) -> str:
         return f"{self.name}/{scorer}/{field}"

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import map_blocks, take, to_host
+from skmultilinear._backend import as_float, map_blocks, namespace, take, to_host
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import renumbered
@@ -86,8 +86,8 @@ class Trial:
         names, folds = self._folds(coded)
         scales = divide(1, spreads(folds)) if self.owners.any() else np.ones(len(names))
         if not self.tests:
-            shares, hits = np.full(len(names), 1 / len(names)), np.empty((len(names) + 1, 0), bool)
-            return Selection(names, shares, scales, hits, Calibration())
+            hits = np.empty((len(names) + 1, 0), bool)
+            return Selection(names, _equal_shares(names, *folds), scales, hits, Calibration())
         folds = [Fold(fold.scores * scales[:, None, None], fold.truth) for fold in folds]
         shares = learn_shares(folds)
         mixes = np.vstack([np.eye(len(names)), shares])
@@ -97,7 +97,7 @@ class Trial:
         return Selection(names, shares, scales, hits, Calibration.learn(folds, shares))
 
     def _folds(self, coded: Sequence[Coded]) -> tuple[list[tuple[str, str]], list[Fold]]:
-        # With nothing to hold out, the samples still show the spread of each scorer's scores.
+        # With nothing to hold out, spoiled copies of the samples stand in for probes.
         everything = np.ones(len(self.rows), bool)
         splits = [(~test, test) for test in self.tests] or [(everything, everything)]
         tasks = [(*pair, *split) for split in splits for pair in coded]
@@ -116,6 +116,8 @@ class Trial:
         if self.tests and (blind := source.without(self.rows[test], self.X, self.y)) is not source:
             source, codes = blind, blind.encode(take(self.X, self.rows))
         samples, probes = (take(codes, np.flatnonzero(mask)) for mask in (train, test))
+        if not self.tests:
+            probes = source.encode(_spoiled(take(self.X, self.rows)))
         known = samples, self.owners[train], renumbered(self.assigned[self.rows[train]])
         matcher = Matcher.learn(source, *known)
         templates = matcher.templates(*known, np.arange(self.owners.max() + 1))
@@ -123,3 +125,17 @@ class Trial:
             (source.name, name): to_host(matcher.scores(name, probes, templates))
             for name in matcher.scorers
         }
+
+
+def _spoiled(X: Array) -> Array:
+    """Each sample with a quarter of the next one mixed in, in the same dtype."""
+    xp, following = namespace(X), take(X, np.roll(np.arange(X.shape[0]), -1))
+    return xp.astype(0.75 * as_float(X) + 0.25 * as_float(following), X.dtype)
+
+
+def _equal_shares(names: Sequence[tuple[str, str]], fold: Fold) -> Array:
+    """As much for each source. Spoiled copies can tell no more than which scorers are useless."""
+    accuracy = np.mean(fold.scores.argmax(axis=2) == fold.truth, axis=1)
+    useful, sources = accuracy >= 0.75 * accuracy.max(), renumbered(np.array(names)[:, 0])
+    shares = divide(useful, np.bincount(sources, useful)[sources])
+    return shares / shares.sum()

@@ -12,7 +12,7 @@ from skmultilinear._typing import Array
 from skmultilinear.recognition._scorers._windows import Windows
 
 REACH = 1 / 8  # of the map's side: under half a window, so that places stay apart
-N_AXES = 12  # of each Gaussian; more cost time, and align no better
+N_AXES = 8  # of each Gaussian; more cost time, and align no better
 PENALTY = 0.08  # of the full reach. Less suits turning heads, and more suits aligned ones.
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from skmultilinear._backend import like, namespace, sum_rows, take, to_host, widen, working_dtype
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import Groups
-from skmultilinear.algebra._numerics import divide, leading, unit
+from skmultilinear.algebra._numerics import divide, leading, rounding_level, unit
 
 # Matching costs in proportion to this. On faces, letters and objects, more gained nothing.
 MAX_DIMENSIONS = 128
@@ -29,10 +30,10 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Spread:
-    """The mean of some codes and, on the host, their covariances: in all, and within a person."""
+    """The mean of some codes and, on the host, how they vary: in all, and within a person."""
 
     mean: Array
-    total: Array
+    root: Array  # of shape (rank, size): ``root.T @ root`` is the covariance of all codes
     within: Array
     degrees_of_freedom: int
 
@@ -52,7 +53,7 @@ class Spread:
         size = np.trace(total) + n * np.sum(to_host(mean) ** 2)
         rounding = np.finfo(working_dtype(codes)).eps * size
         total, within = (own * (np.trace(own) > rounding) / n for own in (total, within))
-        return cls(mean, total, within, n - len(groups.counts))
+        return cls(mean, _root(total, working_dtype(codes)), within, n - len(groups.counts))
 
     @property
     def shrinkage(self) -> float:
@@ -68,12 +69,12 @@ class Spread:
         self, matrix: Array, *, direction: bool = False, whole: bool = False
     ) -> Embedding:
         """Scale a map to a mean squared length of one. Unless kept `whole`, it is cut short."""
-        covariance = matrix.T @ self.total @ matrix
-        matrix = divide(matrix, float(np.trace(covariance)) ** 0.5)
-        if not whole and matrix.shape[1] > MAX_DIMENSIONS:
-            axes = leading(covariance, MAX_DIMENSIONS, working_dtype(self.mean))
-            # With fewer samples than that, newcomers will need the other directions.
-            matrix = matrix @ axes if axes.shape[1] == MAX_DIMENSIONS else matrix
+        rows = self.root @ matrix
+        matrix = divide(matrix, float(np.linalg.norm(rows)))
+        # With fewer axes than that in the samples, newcomers will need the other directions.
+        if not whole and min(rows.shape) > MAX_DIMENSIONS:
+            mixtures = leading(rows @ rows.T, MAX_DIMENSIONS, working_dtype(self.mean))
+            matrix = matrix @ unit(mixtures.T @ rows).T
         return Embedding(self.mean, like(matrix, self.mean), direction)
 
 
@@ -85,4 +86,12 @@ def scatter(rows: Array) -> Array:
 def whitener(covariance: Array, shrinkage: float) -> Array:
     """The matrix that whitens rows, once `shrinkage` mean variances are added to each variance."""
     relative = divide(covariance, float(np.mean(np.diag(covariance))))
-    return np.linalg.inv(np.linalg.cholesky(relative + shrinkage * np.eye(len(covariance)))).T
+    factor = np.linalg.cholesky(relative + shrinkage * np.eye(len(covariance)))
+    return lapack.dtrtri(factor.T)[0]
+
+
+def _root(covariance: Array, dtype: np.dtype) -> Array:
+    """A pivoted Cholesky factor. It has no more rows than there were samples, which saves time."""
+    tolerance = rounding_level(len(covariance), dtype) * np.diag(covariance).max()
+    factor, pivots, rank, _ = lapack.dpstrf(covariance, tol=tolerance)
+    return np.triu(factor[:rank])[:, np.argsort(pivots)]

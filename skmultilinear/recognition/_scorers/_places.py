@@ -75,7 +75,9 @@ class PlaceGaussians(Scorer):
         )
         copies = xp.reshape(contiguous(copies), (n_people, n_places, d, -1))
         covariances = copies @ copies.mT + RIDGE * identity(d, copies)
-        volumes = xp.exp(xp.linalg.slogdet(covariances).logabsdet / d)
+        volumes = xp.exp(
+            2 * xp.mean(xp.log(xp.linalg.diagonal(xp.linalg.cholesky(covariances))), axis=2)
+        )
         precisions = xp.reshape(xp.linalg.inv(covariances), (n_people, n_places, -1))
         # Each pair of coordinates once, so that all people's x' C^-1 x are one matrix product.
         shift, i = np.indices((d // 2 + 1, d)).reshape(2, -1)
