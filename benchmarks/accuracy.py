@@ -1,8 +1,7 @@
 """Measure the recognisers at their defaults, beside scikit-learn's classifiers."""
 
 import argparse
-from contextlib import ExitStack
-from unittest.mock import patch
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,75 +9,120 @@ from joblib import Parallel, delayed
 from skimage.feature import hog
 from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import normalize
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, normalize
 from sklearn.svm import SVC
 from splits import SUITES
 
 import skmultilinear as ml
-from skmultilinear.preprocessing import ImageStandardizer, LocalContrast
+from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 
-OURS = {
+
+def noise(images):
+    return np.random.default_rng(len(images)).normal(size=(len(images), 64))
+
+
+OURS = {"ImageRecognizer": ml.ImageRecognizer, "MultilinearClassifier": ml.MultilinearClassifier}
+CONTRAST, GRADIENTS = LocalContrast(side=24), GradientHistograms(n_bins=6)
+INGREDIENTS = {
     "ImageRecognizer": ml.ImageRecognizer,
-    "MultilinearClassifier": ml.MultilinearClassifier,
-    "MultilinearClassifier, flat": ml.MultilinearClassifier,
-    "CP projection": ml.MultilinearProjectionCP,
+    "with no factors given": ml.ImageRecognizer,
+    "with a descriptor of noise": partial(
+        ml.ImageRecognizer, ["default", FunctionTransformer(noise)]
+    ),
+    "gradients alone": partial(ml.ImageRecognizer, [GRADIENTS]),
+    "contrast alone": partial(ml.ImageRecognizer, [CONTRAST]),
+    # A Pipeline that ends in a step with no output_shape_ is matched whole.
+    "both, with no places": partial(
+        ml.ImageRecognizer, [make_pipeline(d, FunctionTransformer()) for d in (CONTRAST, GRADIENTS)]
+    ),
 }
-# MultilinearClassifier with one ingredient taken out, by patching its module's constants.
-WITHOUT = {
-    "without shifted copies": {"_features.SHIFTS": [(0, 0)]},
-    "without the whole thumbnail": {"_selection.SHARES": [0]},
-    "without parts": {"_features.MIN_PART_SIZE": 10**9},
-    "without whitening": {"_noise.Noise.whitener": lambda self, _: self.axes.astype(self.dtype)},
-}
 
 
-def ours(name, X, y, factors, probes):
-    if name.endswith("flat"):
-        X, probes = X.reshape(len(X), -1), probes.reshape(len(probes), -1)
-    with ExitStack() as stack:
-        for path, value in WITHOUT.get(name, {}).items():
-            stack.enter_context(patch(f"skmultilinear.recognition.{path}", value))
-        return OURS.get(name, ml.MultilinearClassifier)().fit(X, y, factors).predict(probes)
-
-
-def peers(X, y, probes):
+def image_peers(X, y, probes):
     """Each peer's guesses, on at most 1,000 principal components."""
     pca = KernelPCA(min(len(X) - 1, X.shape[1], 1000), eigen_solver="dense")
     X, probes = pca.fit_transform(X), pca.transform(probes)
-    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3).fit(X, y)
-    cosine = KNeighborsClassifier(1, metric="cosine").fit(lda.transform(X), y)
+    peers = {
+        f"LDA shrunk {shrinkage}": make_pipeline(
+            LinearDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage),
+            KNeighborsClassifier(1, metric="cosine"),
+        )
+        for shrinkage in (0.05, 0.3)
+    }
+    peers |= {"RBF SVC": SVC(C=100), "1-NN": KNeighborsClassifier(1)}
+    return {name: peer.fit(X, y).predict(probes) for name, peer in peers.items()}
+
+
+def feature_peers(X, y, probes):
+    peers = {
+        "shrunk LDA": LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
+        "RBF SVC": SVC(C=10),
+        "extra trees": ExtraTreesClassifier(random_state=0),
+    }
     return {
-        "shrunk LDA": cosine.predict(lda.transform(probes)),
-        "RBF SVC": SVC(C=100).fit(X, y).predict(probes),
-        "1-NN": KNeighborsClassifier(1).fit(X, y).predict(probes),
+        name: make_pipeline(StandardScaler(), peer).fit(X, y).predict(probes)
+        for name, peer in peers.items()
     }
 
 
-def measure(split, folder, ingredients):
-    images, y, factors, folds = split.load(folder)
-    pixels = ImageStandardizer().fit_transform(images)
+def peer_inputs(images):
     cell = (max(images.shape[1:]) // 8,) * 2
     gradients = [hog(image, pixels_per_cell=cell, cells_per_block=(2, 2)) for image in images]
-    features = np.hstack([normalize(gradients), normalize(LocalContrast().fit_transform(images))])
-    images, hits = pixels.reshape(images.shape), []
+    both = np.hstack([normalize(gradients), normalize(LocalContrast().fit_transform(images))])
+    return {"": ImageStandardizer().fit_transform(images), ", HOG and contrast": both}
+
+
+def calibration_error(confidences, hits):
+    """The expected calibration error, in ten bins."""
+    bins = np.minimum(10 * confidences, 9).astype(int)
+    return np.abs(np.bincount(bins, hits - confidences)).sum() / len(hits)
+
+
+def measure(split, folder, models, with_peers):
+    """Each classifier's per cent correct, and our own calibration errors."""
+    X, y, factors, folds = split.load(folder)
+    inputs, peers = ({"": X}, feature_peers) if X.ndim == 2 else (None, image_peers)
+    inputs = (inputs or peer_inputs(X)) if with_peers else {}
+    hits, confidences = [], []
     for train, test in folds:
-        names = ["MultilinearClassifier", *WITHOUT] if ingredients else OURS
-        data = images[train], y[train], factors[train], images[test]
-        guesses = {name: ours(name, *data) for name in names}
-        for suffix, X in [] if ingredients else [("", pixels), (", HOG and contrast", features)]:
-            guesses |= {k + suffix: v for k, v in peers(X[train], y[train], X[test]).items()}
+        guesses, sure = {}, {}
+        for name, make in models.items():
+            if X.ndim > 2 or make is ml.MultilinearClassifier:
+                model = make().fit(
+                    X[train], y[train], None if "no factors" in name else factors[train]
+                )
+                proba = model.predict_proba(X[test])
+                guesses[name], sure[name] = model.classes_[proba.argmax(axis=1)], proba.max(axis=1)
+        for suffix, Z in inputs.items():
+            guesses |= {k + suffix: v for k, v in peers(Z[train], y[train], Z[test]).items()}
         hits.append(pd.DataFrame(guesses).eq(y[test].to_numpy(), axis=0))
-    return 100 * pd.concat(hits).mean()
+        confidences.append(pd.DataFrame(sure))
+    hits, confidences = pd.concat(hits), pd.concat(confidences)
+    errors = {
+        k: calibration_error(v.to_numpy(), hits[k].to_numpy()) for k, v in confidences.items()
+    }
+    return 100 * hits.mean(), pd.Series(errors)
+
+
+def report(suite, folder, models, *, with_peers, n_jobs=-1):
+    splits = SUITES[suite]
+    jobs = (delayed(measure)(split, folder, models, with_peers) for split in splits.values())
+    results = zip(*Parallel(n_jobs)(jobs), strict=True)
+    for title, columns, digits in zip(("% correct", "calibration"), results, (1, 2), strict=True):
+        table = pd.DataFrame(dict(zip(splits, columns, strict=True)))
+        table = table.assign(mean=table.mean(axis=1)).round(digits)
+        print(f"\n{suite}, {title}\n{table.to_string()}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of .npz files")
-    parser.add_argument("--suite", choices=SUITES, default="near")
-    parser.add_argument("--ingredients", action="store_true", help="take out one at a time")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--ingredients", action="store_true", help="vary ImageRecognizer instead")
     arguments = parser.parse_args()
-    splits = SUITES[arguments.suite]
-    jobs = (delayed(measure)(s, arguments.folder, arguments.ingredients) for s in splits.values())
-    table = pd.DataFrame(dict(zip(splits, Parallel(-1)(jobs), strict=True)))
-    print(table.assign(mean=table.mean(axis=1)).round(1).to_string())
+    for suite in arguments.suites:
+        models = INGREDIENTS if arguments.ingredients else OURS
+        report(suite, arguments.folder, models, with_peers=not arguments.ingredients)

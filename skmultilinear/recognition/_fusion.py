@@ -70,15 +70,15 @@ class Calibration:
 def learn_shares(folds: Sequence[Fold]) -> Array:
     """Each scorer's share of the sum, given scores of equal spread. They add up to one.
 
-    This is Fisher's discriminant on the margins of the right person over the others, with no
-    negative weight. Unlike a log loss, it still tells scorers apart if none of them makes errors.
+    They are Fisher's discriminant on the margins of the right person over the others. Unlike a
+    log loss, that still tells scorers apart if none of them makes errors.
     """
     margins = [_margins(fold) for fold in folds]
-    mean = np.mean([own.mean(axis=1) for own in margins], axis=0)
-    covariance = np.mean([np.atleast_2d(np.cov(own, bias=True)) for own in margins], axis=0)
-    # A few folds tell the scorers' correlations only roughly, so they are halved.
-    root = np.linalg.cholesky(covariance + np.diag(np.diag(covariance) + 1e-3))
-    shares = nnls(root.T, np.linalg.solve(root, mean))[0]
+    shares = _discriminant([own.reshape(len(own), -1) for own in margins])
+    # Where most probes are named, only the closest rival matters. Elsewhere it is mostly luck.
+    accuracy = np.mean(np.hstack([np.tensordot(shares, own, 1).min(axis=1) > 0 for own in margins]))
+    closest = [own[:, np.arange(own.shape[1]), own.mean(axis=0).argmin(axis=1)] for own in margins]
+    shares += max(2 * accuracy - 1, 0) * (_discriminant(closest) - shares)
     n_probes = sum(len(fold.truth) for fold in folds)
     shares = n_probes * divide(shares, float(shares.sum())) + PRIOR_PROBES / len(shares)
     shares[shares < min(MIN_SHARE * shares.sum(), shares.max())] = 0
@@ -92,8 +92,18 @@ def spreads(folds: Sequence[Fold]) -> Array:
 
 
 def _margins(fold: Fold) -> Array:
-    """Of shape (n_scorers, n_probes * n_rivals), in each probe's spread."""
+    """Of shape (n_scorers, n_probes, n_rivals), in each probe's spread."""
     scores = divide(fold.scores, np.sqrt(fold.scores.var(axis=2).mean(axis=0))[:, None])
     right = fold.truth[:, None] == np.arange(scores.shape[2])
-    # A very wide margin is hardly safer than a wide one.
-    return np.arcsinh((scores[:, right, None] - scores)[:, ~right])
+    rivals = scores[:, ~right].reshape(*scores.shape[:2], -1)
+    return np.arcsinh(scores[:, right, None] - rivals)  # a very wide margin is hardly safer
+
+
+def _discriminant(margins: Sequence[Array]) -> Array:
+    """The shares, none negative, whose margins have the largest mean for their variance."""
+    mean = np.mean([own.mean(axis=1) for own in margins], axis=0)
+    covariance = np.mean([np.atleast_2d(np.cov(own, bias=True)) for own in margins], axis=0)
+    # A few folds tell the scorers' correlations only roughly, so they are halved.
+    root = np.linalg.cholesky(covariance + np.diag(np.diag(covariance) + 1e-3))
+    shares = nnls(root.T, np.linalg.solve(root, mean))[0]
+    return divide(shares, float(shares.sum()))
