@@ -137,13 +137,13 @@ def recognition(w):
     ]:
         fit = {f"{peer}PCA and LDA": partial(_lda_fit, w, describe)}
         predict = {f"{peer}PCA and LDA": partial(_lda_predict, w, None, describe)}
-        yield from estimator_cases(name, model, w, form, fit, predict, _subspaces)
+        yield from estimator_cases(name, model, w, form, fit, predict, _scorers)
 
 
 def open_set(w):
     model = ml.OpenSetClassifier()
     yield from estimator_cases(
-        "OpenSetClassifier", model, w, products=lambda model: _subspaces(model.estimator_)
+        "OpenSetClassifier", model, w, products=lambda model: _scorers(model.estimator_)
     )
 
 
@@ -220,14 +220,24 @@ def _slices(model):
     return [*_basis(model), *[(rank, rank), (rank, len(model.classes_))] * n_conditions]
 
 
-def _subspaces(model):
-    """The principal components, if any, then each part's whitening and its classes' axes."""
-    span = getattr(model._features, "span", None)
-    pairs = [] if span is None else [(span.n_features, span.size)]
-    for member in model._ensemble.members:
-        *n_axes, size = member.model.classes.axes.shape
-        pairs += [(size, size), (size, prod(n_axes))]
-    return [pair for pair in pairs if all(pair)]
+def _scorers(model):
+    """The principal components, if any, then each scorer's embedding and its templates."""
+    fitted, pairs = model._model, []
+    for source in fitted.sources:
+        if getattr(source.encoder, "axes", None) is not None:
+            pairs.append(source.encoder.axes.shape[::-1])
+        for scorer in fitted.matchers[source.name].scorers.values():
+            if hasattr(scorer, "windows"):
+                length, size = scorer.windows.projection.shape
+                pairs.append((size, length * prod(scorer.windows.grid)))
+                pairs.append(
+                    (length, scorer.alignment.within.size * scorer.alignment.axes.shape[1])
+                )
+            else:
+                pairs.append(scorer.embedding.matrix.shape)
+            if hasattr(scorer, "landmarks"):
+                pairs += [scorer.landmarks.shape[::-1], scorer.discriminant.matrix.shape]
+    return pairs + [(t.shape[-1], prod(t.shape[:-1])) for t in fitted.gallery.templates.values()]
 
 
 def _lda(w, describe):

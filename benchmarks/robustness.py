@@ -1,4 +1,4 @@
-"""Measure missing cells, enrolment, strangers, calibration and view estimates on real data."""
+"""Measure missing cells, enrolment, strangers and view estimates on real data."""
 
 import argparse
 
@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from common import TRAINED_ANGLES, read_npz
 from joblib import Parallel, delayed
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.neighbors import KNeighborsClassifier
 from splits import NEAR
 
 import skmultilinear as ml
@@ -83,35 +81,6 @@ def strangers(folder):
     return "\n".join(lines)
 
 
-def calibration(folder):
-    lines = []
-    for name in ("Pointing, view out", "Pointing, between", "COIL, 6 views", "Yale B, side light"):
-        X, y, factors, folds = NEAR[name].load(folder)
-        gaps, n = np.zeros(11), 0
-        for train, test in folds:
-            model = ml.MultilinearClassifier().fit(X[train], y[train], factors[train])
-            sure, hits = model.predict_proba(X[test]).max(axis=1), model.predict(X[test]) == y[test]
-            gaps, n = (
-                gaps + np.bincount((10 * sure).astype(int).clip(0, 9), hits - sure, 11),
-                n + len(sure),
-            )
-        lines.append(f"{name}: expected calibration error {np.abs(gaps).sum() / n:.3f}")
-    return "\n".join(lines)
-
-
-def vowels(folder):
-    X, t = read_npz(f"{folder}/vowel.npz")
-    data = X[~t.is_test], t.vowel[~t.is_test]
-    models = [
-        ml.MultilinearClassifier().fit(*data, t.loc[~t.is_test, ["speaker", "frame"]]),
-        LinearDiscriminantAnalysis().fit(*data),
-        KNeighborsClassifier(1).fit(*data),
-    ]
-    return "\n".join(
-        f"vowels, {m}: {m.score(X[t.is_test], t.vowel[t.is_test]):.1%}" for m in models
-    )
-
-
 def views_between(folder):
     X, t = read_npz(f"{folder}/heads_turning.npz")
     seen = t.view % 20 != 0
@@ -129,8 +98,6 @@ if __name__ == "__main__":
         missing_cells,
         projection_enrolment,
         frontal_enrolment,
-        calibration,
-        vowels,
         views_between,
     )
     print(*Parallel(-1)(delayed(measure)(folder) for measure in measures), sep="\n\n")

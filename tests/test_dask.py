@@ -67,6 +67,7 @@ def test_any_chunks_on_the_local_scheduler(chunks, dtype, faces):
 @pytest.mark.parametrize(("n_people", "exact"), [(4, 3000), (12, 3000), (12, 0)])
 def test_each_route_to_the_principal_components(n_people, exact, monkeypatch):
     monkeypatch.setattr(_features, "MAX_FEATURES", 20)
+    monkeypatch.setattr(_features, "N_COMPONENTS", 20)
     monkeypatch.setattr(_features, "MAX_EXACT", exact)
     X, y, factors, _ = planted((n_people, 4, 2), (3, 3, 2), 60, noise=1)
     assert_same_model(ml.MultilinearClassifier(), X, y, factors, (20, 25))

@@ -28,7 +28,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
 
     Images of at least 8 x 8 pixels are reduced to about 24 x 24, and matched both whole and place
     by place. Other samples, and those whose geometry proves no help, are matched as plain features,
-    both as given and rescaled, on at most 500 principal components.
+    both as given and rescaled, on 256 principal components if they are over 500.
 
     Parameters
     ----------

@@ -1,12 +1,13 @@
 """The conditions that everyone's template covers: the labelled ones, or groups of like samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Self
 
 import numpy as np
 from scipy.cluster import hierarchy
 
-from skmultilinear._backend import like, map_rows, namespace, take, to_host
+from skmultilinear._backend import like, map_rows, namespace, take, to_host, working_dtype
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import Groups, evenly, renumbered
@@ -15,6 +16,7 @@ from skmultilinear.algebra._paths import shortest_path
 
 MAX_CONDITIONS = 128  # bounds the cost of predicting cells; similar ones beyond it are merged
 MAX_GROUPS = 32  # of samples without labels; twice as many gained nothing
+MAX_ADDED = 64  # by enrolment; bounds how often it must remake every template
 MAX_CLUSTERED = 1000  # clustering costs their square; the rest join the nearest group
 MIN_STRAY_LIMIT = 2.0  # for training samples too few or too alike to show the usual range
 MIN_F_RATIO = 1.5  # labels that explain less than this many times what chance does are no help
@@ -27,20 +29,36 @@ class Conditions:
     means: Array
     labelled: Array | None  # the condition of each of the grid's; None if the labels are no help
     stray_limit: float  # of `_strayness`, past which a sample is under none of them
+    n_trained: int  # those that enrolment has added come after these
 
     @classmethod
-    def learn(cls, codes: Array, grid: Grid) -> tuple[Self, Array]:
-        """The conditions, and that of each training sample."""
-        means, labelled, conditions = cls._find(codes, grid)
-        limit = np.quantile(_strayness(codes, grid.codes[:, 0], means), 0.99)
-        return cls(means, labelled, max(float(limit), MIN_STRAY_LIMIT)), conditions
+    def learn(cls, codes: Array, grid: Grid, group_size: int = 1) -> tuple[Self, Array]:
+        """The conditions, and that of each training sample.
 
-    def strays(self, codes: Array, owners: Array) -> Array:
-        """Which samples lie much further from every condition than their owner's others do."""
-        return _strayness(codes, owners, self.means) > self.stray_limit
+        Without helpful labels, a condition holds about `group_size` of the largest class's samples.
+        """
+        means, labelled, conditions = cls._find(codes, grid, group_size)
+        strayness = _strayness(codes, grid.codes[:, 0], means, means.shape[0])
+        limit = max(float(np.quantile(strayness, 0.99)), MIN_STRAY_LIMIT)
+        return cls(means, labelled, limit, means.shape[0]), conditions
+
+    def widened(self, codes: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
+        """With new conditions for the *strays* among the `free` rows; those rows; and their own.
+
+        A stray lies much further from every condition than its owner's other samples do.
+        """
+        n_conditions = self.means.shape[0]
+        strayness = _strayness(codes, owners, self.means, self.n_trained)
+        rows = np.flatnonzero(free & (strayness > self.stray_limit))
+        room = min(MAX_GROUPS, self.n_trained + MAX_ADDED - n_conditions)
+        if not len(rows) or not room:
+            return self, rows[:0], rows[:0]
+        groups = cluster(take(codes, rows), room)
+        means = namespace(codes).concat([self.means, Groups(groups).means(take(codes, rows))])
+        return replace(self, means=means), rows, n_conditions + groups
 
     @staticmethod
-    def _find(codes: Array, grid: Grid) -> tuple[Array, Array | None, Array]:
+    def _find(codes: Array, grid: Grid, group_size: int) -> tuple[Array, Array | None, Array]:
         owners, modes = grid.codes[:, 0], [mode for mode in grid.order if mode]
         deviations = Groups(owners).deviations(codes)
         # Numbered so that the order of the factors' columns does not matter.
@@ -56,16 +74,20 @@ class Conditions:
 
         counts = np.bincount(owners)
         order = canonical_order(codes, owners, 0 * owners)
-        rows = order[counts[owners[order]] > 1]
+        # A single sample shows no variation, and duplicates show only rounding error.
+        variation, size = (
+            np.bincount(owners, to_host(squared_norms(a))) for a in (deviations, codes)
+        )
+        varies = (variation > np.finfo(working_dtype(codes)).eps * size)[owners]
+        rows = order[varies[order]]
         if not len(rows):
             return namespace(codes).mean(codes, axis=0, keepdims=True), None, 0 * owners
-        # As many groups as the best covered person has samples.
-        count = min(MAX_GROUPS, int(counts.max()))
+        count = min(MAX_GROUPS, ceil(counts.max() / group_size))
         conditions = np.zeros_like(owners)
         deviations = take(deviations, rows)
         conditions[rows] = _along_a_path(deviations, cluster(deviations, count))
         means = Groups(conditions[rows]).means(take(codes, rows))
-        if len(single := np.flatnonzero(counts[owners] == 1)):
+        if len(single := np.flatnonzero(~varies)):
             conditions[single] = nearest(take(codes, single), means)
         return means, None, conditions
 
@@ -74,8 +96,13 @@ class Conditions:
         distances = to_host(squared_distances(codes, self.means))
         if self.labelled is None:
             return distances.argmin(axis=1)
-        allowed = grid.allowed_conditions(levels)
-        return self.labelled[np.where(allowed, distances[:, self.labelled], np.inf).argmin(axis=1)]
+        added = np.arange(self.n_trained, self.means.shape[0])
+        unknown = np.any(levels < 0, axis=1, keepdims=True).repeat(len(added), axis=1)
+        allowed, choices = (
+            np.c_[grid.allowed_conditions(levels), unknown],
+            np.r_[self.labelled, added],
+        )
+        return choices[np.where(allowed, distances[:, choices], np.inf).argmin(axis=1)]
 
 
 def canonical_order(codes: Array, owners: Array, conditions: Array) -> Array:
@@ -103,12 +130,15 @@ def nearest(points: Array, means: Array) -> Array:
     return to_host(map_rows(find, points, means.shape[0]))
 
 
-def _strayness(codes: Array, owners: Array, means: Array) -> Array:
-    """The squared distance to the nearest condition, over the least among the owner's samples."""
-    distances = to_host(squared_norms(codes - take(means, nearest(codes, means))))
-    least = np.full(owners.max() + 1, np.inf)
-    np.minimum.at(least, owners, distances)
-    return divide(distances, least[owners])
+def _strayness(codes: Array, owners: Array, means: Array, n_trained: int) -> Array:
+    """The squared distance to the nearest condition, over the owner's least to a trained one."""
+
+    def distances(means: Array) -> Array:
+        return to_host(squared_norms(codes - take(means, nearest(codes, means))))
+
+    trained, least = distances(means[:n_trained, :]), np.full(owners.max() + 1, np.inf)
+    np.minimum.at(least, owners, trained)
+    return divide(trained if n_trained == means.shape[0] else distances(means), least[owners])
 
 
 def _along_a_path(deviations: Array, conditions: Array) -> Array:

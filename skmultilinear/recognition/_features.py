@@ -24,6 +24,7 @@ from skmultilinear.recognition._scorers import (
     KernelDiscriminant,
     KernelSubspaces,
     LinearDiscriminant,
+    LinearSubspaces,
     Scorer,
     Spread,
     scatter,
@@ -34,7 +35,6 @@ MAX_FEATURES = 500
 N_COMPONENTS = 256  # of more features than that. Twice as many named no more letters or faces.
 MAX_EXACT = 1000  # samples, past which the exact PCA of a copy costs more than iterating
 SHRINKAGE = 0.5  # in mean variances; a third as much moves accuracy by under a point
-FLATNESS = 5  # a kernel this much wider, with as much less ridge, is nearly linear
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class FeatureEncoder:
         """Measure each feature, and find the components."""
         mean = sample_mean(X)
         deviations = _deviations(X, mean)
+        if deviations.any():  # a feature that is constant so far may yet set a newcomer apart
+            deviations[deviations == 0] = np.median(deviations[deviations > 0])
         gains = like(divide(1, deviations), mean)
         units = divide(deviations, float(deviations.max()))
         if X.shape[1] <= MAX_FEATURES:
@@ -61,6 +63,7 @@ class FeatureEncoder:
             axes = principal_axes(standard, N_COMPONENTS).vectors
         else:
             axes = approximate_axes(X, N_COMPONENTS, gains).vectors
+        axes = _filled_up(axes)
         variances, rotation = np.linalg.eigh(scatter((axes * like(units, axes)).T))
         axes, offset = axes * gains, np.abs(to_host(mean * gains)).max()
         mean_code = axes @ mean if offset < np.finfo(working_dtype(X)).eps ** -0.25 else None
@@ -111,8 +114,16 @@ class FeatureEncoder:
     def _learn_whitened(self, codes: Array, owners: Array) -> Scorer:
         spread = Spread.of(codes, owners, neighbours=True)
         matrix = self.units @ whitener(self.units.T @ spread.within @ self.units, SHRINKAGE)
-        usual = KernelSubspaces(spread.embedding(matrix, direction=True))
-        return replace(usual, gamma=usual.gamma / FLATNESS, ridge=usual.ridge / FLATNESS)
+        return LinearSubspaces(spread.embedding(matrix, direction=True))
+
+
+def _filled_up(axes: Array) -> Array:
+    """With random axes added, if the samples gave too few. Newcomers lie outside their span."""
+    if axes.shape[0] == N_COMPONENTS:
+        return axes
+    xp, shape = namespace(axes), (axes.shape[1], N_COMPONENTS - axes.shape[0])
+    extra = like(np.random.default_rng(0).standard_normal(shape), axes)
+    return xp.concat([axes, xp.linalg.qr(extra - axes.T @ (axes @ extra))[0].T])
 
 
 def _deviations(X: Array, mean: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,13 @@ class Fold(NamedTuple):
 
     scores: Array  # (n_scorers, n_probes, n_people)
     truth: Array
+
+    def balanced(self) -> "Fold":
+        """About as many probes, but equally many of each person, so that rare ones count."""
+        people = [np.flatnonzero(self.truth == person) for person in np.unique(self.truth)]
+        turns = np.linspace(0, 1, ceil(len(self.truth) / len(people)), endpoint=False)
+        rows = np.concatenate([own[(turns * len(own) + 1e-9).astype(int)] for own in people])
+        return Fold(self.scores[:, rows], self.truth[rows])
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ def learn_shares(folds: Sequence[Fold]) -> Array:
     They are Fisher's discriminant on the margins of the right person over the others. Unlike a
     log loss, that still tells scorers apart if none of them makes errors.
     """
-    margins = [_margins(fold) for fold in folds]
+    margins = [_margins(fold.balanced()) for fold in folds]
     shares = _discriminant([own.reshape(len(own), -1) for own in margins])
     # Where most probes are named, only the closest rival matters. Elsewhere it is mostly luck.
     accuracy = np.mean(np.hstack([np.tensordot(shares, own, 1).min(axis=1) > 0 for own in margins]))

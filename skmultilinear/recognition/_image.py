@@ -30,7 +30,8 @@ class ImageRecognizer(MultilinearClassifier):
     ----------
     descriptors : list of transformers, optional
         In the list, ``"default"`` stands for the built-in ones. Each is cloned, and gets the images
-        in the shape, size and unit that you gave. One with an ``output_shape_`` of (height, width)
+        in the shape, size and unit that you gave; flat ones, as ``image_shape``.
+        One with an ``output_shape_`` of (height, width)
         or (height, width, channels) is matched place by place as well as whole; any other, whole.
     priors : array-like of shape (n_classes,) or dict, optional
         How likely each class is. By default, all equally.

@@ -13,7 +13,7 @@ from skmultilinear.algebra._numerics import leading
 from skmultilinear.preprocessing._filters import Layout, as_stack, shrinking_matrix
 from skmultilinear.recognition._scorers import (
     Candidates,
-    KernelSubspaces,
+    GatedSubspaces,
     PlaceGaussians,
     Scorer,
     Spread,
@@ -97,4 +97,6 @@ class MapEncoder:
         spread = Spread.of(codes @ pooling, owners, neighbours=True)
         pooled = spread.embedding(whitener(spread.within, SHRINKAGE), direction=True)
         mean = namespace(codes).mean(codes, axis=0)
-        return KernelSubspaces(replace(pooled, mean=mean, matrix=pooling @ pooled.matrix))
+        return GatedSubspaces.learn(
+            replace(pooled, mean=mean, matrix=pooling @ pooled.matrix), codes
+        )

@@ -14,6 +14,9 @@ from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._scorers import Scorer
 from skmultilinear.recognition._sources import Source
 
+MIN_COUNT = 16  # so that enrolment can add to a gallery of single samples
+MIN_LUCK = 0.05  # the usual level of significance
+
 Templates = Mapping[str, Array]  # as in the gallery
 
 
@@ -24,6 +27,8 @@ class Matcher:
     name: str
     population: Population
     scorers: dict[str, Scorer]
+    usual_count: float  # of a trained person's samples
+    labelled: bool  # whether the conditions are labels, or groups that were found in the samples
 
     @classmethod
     def learn(
@@ -32,13 +37,16 @@ class Matcher:
         codes: Array,
         owners: Array,
         conditions: Array,
+        *,
+        labelled: bool,
     ) -> Self:
         """Learn the source's scorers, from samples that are sorted by owner and condition."""
         candidates = source.encoder.candidates(codes, owners)
         names = [name for name in candidates if source.scorers is None or name in source.scorers]
         scorers = list(map_blocks(lambda name: candidates[name](), names, on=codes))
         population = Population.learn(codes, owners, conditions, source.encoder.parts)
-        return cls(source.name, population, dict(zip(names, scorers, strict=True)))
+        named, count = dict(zip(names, scorers, strict=True)), float(np.median(np.bincount(owners)))
+        return cls(source.name, population, named, count, labelled)
 
     def templates(
         self, codes: Array, owners: Array, conditions: Array, entries: Array
@@ -77,31 +85,44 @@ class Matcher:
 
     def _completed(
         self, codes: Array, owners: Array, conditions: Array, entries: Array
-    ) -> tuple[Array, Array, Array]:
-        """The samples with the missing cells among them, in order of owner and condition."""
-        n_conditions = len(self.population.support)
-        if len(np.unique(owners * n_conditions + conditions)) == len(entries) * n_conditions:
-            return codes, owners, conditions
-        xp = namespace(codes)
-        deviations, seen = self.population.predict(codes, owners, conditions, entries)
-        cells = xp.reshape(deviations + self.population.means, (-1, codes.shape[1]))
-        owners, conditions = np.hstack([(owners, conditions), np.nonzero(~seen)])
-        order = np.lexsort([conditions, owners])
-        codes = take(xp.concat([codes, take(cells, np.flatnonzero(~seen))]), order)
-        return codes, owners[order], conditions[order]
+    ) -> tuple[Array, Array, Array, Array]:
+        """The samples and the missing cells, in order of owner and condition; and their weights."""
+        xp, population = namespace(codes), self.population
+        weights = np.tile(population.support, (len(entries), 1))
+        missing = np.ones(weights.shape, bool)
+        missing[owners, conditions] = False
+        if not self.labelled:
+            # The chance of missing the group by luck. If that is low, the class is never there.
+            luck = (1 - population.frequencies) ** np.bincount(owners)[:, None]
+            weights[missing] *= luck[missing]
+            missing &= luck > MIN_LUCK
+        if missing.any():
+            cells = population.predict(codes, owners, conditions, entries) + population.means
+            cells = take(xp.reshape(cells, (-1, codes.shape[1])), np.flatnonzero(missing))
+            owners, conditions = np.hstack([(owners, conditions), np.nonzero(missing)])
+            order = np.lexsort([conditions, owners])
+            codes, owners, conditions = (
+                take(xp.concat([codes, cells]), order),
+                owners[order],
+                conditions[order],
+            )
+        return codes, owners, conditions, weights
 
     def _templates(
-        self, scorer: Scorer, codes: Array, owners: Array, conditions: Array
+        self, scorer: Scorer, codes: Array, owners: Array, conditions: Array, cell_weights: Array
     ) -> list[tuple[Array, ...]]:
-        """The templates of a few people at a time. Repeats share their condition's weight."""
-        xp, support = namespace(codes), self.population.support
-        rows = thinned(owners, scorer.max_samples)
-        owners, conditions = owners[rows], conditions[rows]
-        cells = owners * len(support) + conditions
+        """The templates of a few people at a time. Repeats share their cell's weight."""
+        xp, limit = namespace(codes), scorer.max_samples
+        if scorer.keeps_samples:  # everyone's template takes the room of the largest
+            limit = min(limit, int(2 * max(self.usual_count, cell_weights.shape[1], MIN_COUNT)))
+        rows = thinned(owners, limit)
+        owners = owners[rows]
+        cells = owners * cell_weights.shape[1] + conditions[rows]
         turns, counts = turn_in_run(owners), np.bincount(owners)
         index, weights = np.zeros((2, len(counts), counts.max()))
         index[owners, turns] = rows
-        weights[owners, turns] = support[conditions] / np.bincount(cells)[cells]
+        weights[owners, turns] = cell_weights.flat[cells] / np.bincount(cells)[cells]
+        weights *= self.population.support.sum() / weights.sum(axis=1, keepdims=True)
 
         def learn(people: slice) -> tuple[Array, ...]:
             own = np.s_[people, : counts[people].max()]

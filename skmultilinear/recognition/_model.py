@@ -15,7 +15,7 @@ from skmultilinear._gallery import Gallery, Samples
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import dots, unit
-from skmultilinear.recognition._conditions import MAX_GROUPS, Conditions, canonical_order, cluster
+from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import LevelEstimator
 from skmultilinear.recognition._matcher import Matcher
@@ -23,18 +23,28 @@ from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._sources import Coded, Source
 from skmultilinear.recognition._trial import Selection
 
-# The columns of the gallery's `Samples.conditions`. Each factor's level follows, or -1.
-CONDITION, ENROLLED = 0, 1
+# The columns of the gallery's `Samples.conditions`: the sample's condition, and whether that was
+# only guessed. Each factor's level follows, or -1 where it is unknown.
+CONDITION, FREE = 0, 1
 
 
 class Table(NamedTuple):
     """The samples of some entries, sorted by owner and condition. Owner i is ``entries[i]``."""
 
     values: Array
+    known: Array
     owners: Array
-    conditions: Array
-    enrolled: Array
     entries: Array
+
+    @property
+    def conditions(self) -> Array:
+        """The condition of each sample."""
+        return self.known[:, CONDITION]
+
+    def people(self) -> list[Samples]:
+        """Each entry's samples."""
+        ends = pairwise(np.searchsorted(self.owners, np.arange(len(self.entries) + 1)).tolist())
+        return [Samples(self.values[a:b, :], self.known[a:b]) for a, b in ends]
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,9 @@ class Model:
                 parts.append(take(codes, order))
 
         matchers = {
-            source.name: Matcher.learn(source, codes, owners, assigned)
+            source.name: Matcher.learn(
+                source, codes, owners, assigned, labelled=conditions.labelled is not None
+            )
             for source, codes in zip(sources, parts, strict=True)
         }
         factors = tuple(
@@ -84,18 +96,14 @@ class Model:
                 on=parts[0],
             )
         )
-        values = namespace(parts[0]).concat(parts, axis=1)
         known = np.c_[assigned, np.zeros_like(assigned), labels[:, 1:]]
-        ends = pairwise(np.searchsorted(owners, np.arange(grid.shape[0] + 1)).tolist())
-        gallery = Gallery.of(
-            grid.levels[0], y, [Samples(values[a:b, :], known[a:b]) for a, b in ends]
+        table = Table(
+            namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])
         )
-        model = cls(
+        gallery = Gallery.of(grid.levels[0], y, table.people())
+        return cls(
             tuple(sources), conditions, matchers, weights, selection.calibration, factors, gallery
-        )
-        return model._with_templates(
-            Table(values, owners, assigned, known[:, ENROLLED], gallery.owners)
-        )
+        )._with_templates(table)
 
     def encode(self, X: Array) -> dict[str, Array]:
         """The codes of flat samples, by source."""
@@ -112,12 +120,12 @@ class Model:
 
     def levels(self, codes: Mapping[str, Array], entries: Array) -> Array:
         """Each factor's level, (n, n_factors), for probes that show these entries."""
-        name, n_conditions = self.sources[0].name, self.conditions.means.shape[0]
+        name, n_conditions = self.sources[0].name, self.conditions.n_trained
         found, people = np.empty((len(entries), len(self.factors)), np.intp), np.unique(entries)
         person_bytes = 64 * n_conditions * self.sources[0].encoder.size
         for some in batches(len(people) if self.factors else 0, person_bytes, budget=2**25):
             table = self._table(people[some])
-            deviations, _ = self.matchers[name].population.predict(
+            deviations = self.matchers[name].population.predict(
                 self._guide(table.values), table.owners, table.conditions, table.entries
             )
             for owner, entry in enumerate(table.entries):
@@ -147,44 +155,31 @@ class Model:
         """The model with more samples, whose templates are made just as in :meth:`learn`."""
         codes = list(self.encode(X).values())
         assigned = self.conditions.assign(codes[0], levels, grid)
-        values, known = (
-            namespace(codes[0]).concat(codes, axis=1),
-            np.c_[assigned, np.ones_like(assigned), levels],
-        )
-        gallery, changed = self.gallery.with_samples(y, Samples(values, known))
+        free = np.any(levels < 0, axis=1) | (self.conditions.labelled is None)
+        new = Samples(namespace(codes[0]).concat(codes, axis=1), np.c_[assigned, free, levels])
+        gallery, changed = self.gallery.with_samples(y, new)
         model = replace(self, gallery=gallery)
         table = model._table(changed)
-        return model._widened() if model._strays(table).any() else model._with_templates(table)
+        guide, free = self._guide(table.values), table.known[:, FREE] == 1
+        conditions, strays, own = self.conditions.widened(guide, table.owners, free)
+        if not len(strays):
+            return model._with_templates(table)
+        # Whoever alone covered a condition would attract every probe there, so all must cover it.
+        table.known[strays, CONDITION], table.known[strays, FREE] = own, 0
+        people = dict(zip(changed.tolist(), table.people(), strict=True))
+        samples = tuple(people.get(entry, own) for entry, own in enumerate(gallery.samples))
+        return replace(
+            self, conditions=conditions, gallery=replace(gallery, samples=samples)
+        )._relearnt()
 
-    def _widened(self) -> Self:
-        """Make new conditions of the enrolled samples that fit no trained one.
-
-        Whoever alone covered them would attract every probe there, so all are predicted under them.
-        """
-        table = self._table(np.arange(len(self.gallery.owners)))
-        strays, conditions = np.flatnonzero(self._strays(table)), table.conditions.copy()
-        groups = cluster(take(self._guide(table.values), strays), MAX_GROUPS)
-        conditions[strays] = self.conditions.means.shape[0] + groups
-        # Other enrolments stay out of the population, or it would depend on their order.
-        rows = np.flatnonzero(np.isin(table.owners, table.owners[strays]) | (table.enrolled == 0))
-        entries, owners = np.unique(table.owners[rows], return_inverse=True)
-        matchers = {}
-        for name, codes in self._split(take(table.values, rows)).items():
+    def _relearnt(self) -> Self:
+        """With the populations and all templates made anew from the gallery's samples."""
+        table, matchers = self._table(np.arange(len(self.gallery.owners))), {}
+        for name, codes in self._split(table.values).items():
             parts = self.matchers[name].population.parts
-            population = Population.learn(codes, owners, conditions[rows], parts)
-            population = replace(population, donors=entries[population.donors])
+            population = Population.learn(codes, table.owners, table.conditions, parts)
             matchers[name] = replace(self.matchers[name], population=population)
-        order = np.lexsort([conditions, table.owners])
-        table = table._replace(
-            values=take(table.values, order),
-            conditions=conditions[order],
-            enrolled=table.enrolled[order],
-        )
         return replace(self, matchers=matchers)._with_templates(table)
-
-    def _strays(self, table: Table) -> Array:
-        strays = self.conditions.strays(self._guide(table.values), table.owners)
-        return strays & (table.enrolled == 1)
 
     def _table(self, entries: Array) -> Table:
         people = self.gallery.samples_of(entries)
@@ -192,7 +187,7 @@ class Model:
         samples = Samples.join(people)
         guide, conditions = self._guide(samples.values), samples.conditions[:, CONDITION]
         values, known = samples.select(canonical_order(guide, owners, conditions))
-        return Table(values, owners, known[:, CONDITION], known[:, ENROLLED], entries)
+        return Table(values, known, owners, entries)
 
     def _with_templates(self, table: Table) -> Self:
         templates: dict[str, Array] = {}

@@ -30,6 +30,7 @@ class Population:
 
     means: Array  # (n_conditions, size)
     support: Array  # (n_conditions,), on the host: the weight of each condition, at most one
+    frequencies: Array  # (n_conditions,), on the host: its share of the samples
     correlations: Array  # (n_conditions, n_conditions), on the host
     parts: Array  # (n_parts, size): each value's share in each part
     donors: Array  # their entries in the gallery
@@ -51,21 +52,22 @@ class Population:
         correlations, parts = _correlations(means, observed, seen), like(parts, codes)
         # Donors with holes are first filled from their own cells, and then from each other.
         filled = observed if seen.all() else _carried(correlations, seen, observed)
-        population = cls(means, support, correlations, parts, donors, filled, _grams(filled, parts))
+        frequencies = np.bincount(conditions) / len(conditions)
+        population = cls(
+            means, support, frequencies, correlations, parts, donors, filled, _grams(filled, parts)
+        )
         for _ in range(0 if seen.all() else N_PASSES):
             filled = population._deviations(observed, seen, donors)
             population = replace(population, deviations=filled, grams=_grams(filled, parts))
         return population
 
-    def predict(
-        self, codes: Array, owners: Array, conditions: Array, entries: Array
-    ) -> tuple[Array, Array]:
-        """Every cell's deviation from its condition's mean, and which cells were seen.
+    def predict(self, codes: Array, owners: Array, conditions: Array, entries: Array) -> Array:
+        """Every cell's deviation from its condition's mean, (n_people, n_conditions, size).
 
-        Owner i is the gallery's ``entries[i]``. The shapes start with (n_people, n_conditions).
+        Owner i is the gallery's ``entries[i]``.
         """
         observed, seen = _cells(codes, owners, conditions, self.means)
-        return observed if seen.all() else self._deviations(observed, seen, entries), seen
+        return observed if seen.all() else self._deviations(observed, seen, entries)
 
     def _deviations(self, observed: Array, seen: Array, entries: Array) -> Array:
         """Every cell's deviation, (n_people, n_conditions, size), from those that were seen."""

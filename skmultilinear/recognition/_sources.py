@@ -45,9 +45,7 @@ class Source:
     ) -> tuple[Self, Array]:
         """Fit a clone of a transformer. Returns its source, and the codes of X."""
         ours = isinstance(descriptor, ImageTransformer)  # those learn the shape and no more
-        samples = to_host(X[:1] if ours else X).reshape(-1, *sample_shape)
-        descriptor = clone(descriptor)
-        descriptor.fit(samples, y[: len(samples)])
+        descriptor = _fitted(descriptor, X[:1] if ours else X, y[:1] if ours else y, sample_shape)
 
         def describe(rows: Array) -> Array:
             return _described(name, descriptor, rows.reshape(-1, *sample_shape))
@@ -71,22 +69,30 @@ class Source:
             return self.encoder.encode(X)
         return map_rows(self._encode_described, X, 2 * X.shape[1], at_least=32)
 
-    def without(self, rows: Array, X: Array, y: Array) -> Self:
-        """The source as it would be had it not seen some rows.
-
-        A descriptor that learns from labels would otherwise pass every test on those rows.
-        """
+    def uses_labels(self, X: Array, y: Array) -> bool:
+        """Whether the descriptor comes out otherwise when the labels are shuffled."""
         if self.descriptor is None or isinstance(self.descriptor, ImageTransformer):
-            return self
+            return False
+        other = _fitted(
+            self.descriptor, X, np.random.default_rng(0).permutation(y), self.sample_shape
+        )
+        probes = to_host(X[:2]).reshape(-1, *self.sample_shape)
+        before, after = (_described(self.name, own, probes) for own in (self.descriptor, other))
+        return not np.array_equal(before, after)
+
+    def without(self, rows: Array, X: Array, y: Array) -> Self:
+        """The source as it would be had its descriptor not seen some rows."""
         others = np.setdiff1d(np.arange(len(y)), rows)
-        X, probe = to_host(take(X, others)), to_host(take(X, rows[:2]))
-        descriptor = clone(self.descriptor)
-        descriptor.fit(X.reshape(-1, *self.sample_shape), y[others])
-        probe = probe.reshape(-1, *self.sample_shape)
-        before, after = (_described(self.name, own, probe) for own in (self.descriptor, descriptor))
-        if np.array_equal(before, after):
-            return self
-        return self.of_descriptor(self.name, descriptor, X, y[others], self.sample_shape)[0]
+        try:
+            return self.of_descriptor(
+                self.name, self.descriptor, take(X, others), y[others], self.sample_shape
+            )[0]
+        except ValueError as error:
+            raise ValueError(
+                f"The descriptor {self.name} depends on the labels or on chance, so it is weighed "
+                f"by fitting it again on {len(others)} of the {len(y)} images. That failed: "
+                f"{error} Give it more images or a random_state, or fit it on others and freeze it."
+            ) from error
 
     def _encode_described(self, X: Array) -> Array:
         samples = X.reshape(-1, *self.sample_shape)
@@ -96,10 +102,18 @@ class Source:
 Coded = tuple[Source, Array]  # a source, and its codes of some samples
 
 
+def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) -> Any:
+    descriptor = clone(descriptor)
+    descriptor.fit(np.array(X).reshape(-1, *sample_shape), y)  # a copy, which it may change
+    return descriptor
+
+
 def _described(name: str, descriptor: Any, samples: Array) -> Array:
     """A descriptor's output as finite rows, in the working precision of the samples."""
-    output = descriptor.transform(samples)
+    ours = isinstance(descriptor, ImageTransformer)  # another may work in place
+    output = descriptor.transform(samples if ours else samples.copy())
     output = np.asarray(output.toarray() if sparse.issparse(output) else output)
+    output = np.atleast_2d(output) if len(samples) == 1 else output  # networks tend to squeeze
     if output.shape[:1] != samples.shape[:1] or output.dtype.kind not in "biuf" or not output.size:
         raise ValueError(
             f"The descriptor {name} must give a row of numbers for each image. For "

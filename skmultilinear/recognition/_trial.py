@@ -21,6 +21,8 @@ from skmultilinear.recognition._sources import Coded, Source
 
 # The samples in a trial. Plain features are cheaper to match, and their scorers closer in merit.
 MAP_BUDGET, FEATURE_BUDGET = 480, 1500
+# Each picture may show a condition of its own, but features need several to tell one from noise.
+FEATURE_GROUP_SIZE = 8
 SIGNIFICANCE = 2  # standard errors
 
 
@@ -61,9 +63,10 @@ class Trial:
     @classmethod
     def of(cls, X: Array, y: Array, grid: Grid, source: Source, codes: Array) -> Self:
         """Find the conditions, the rows and the folds, by the codes of one source."""
-        conditions, assigned = Conditions.learn(codes, grid)
+        is_map = isinstance(source.encoder, MapEncoder)
+        conditions, assigned = Conditions.learn(codes, grid, 1 if is_map else FEATURE_GROUP_SIZE)
         order = canonical_order(codes, grid.codes[:, 0], assigned)
-        budget = MAP_BUDGET if isinstance(source.encoder, MapEncoder) else FEATURE_BUDGET
+        budget = MAP_BUDGET if is_map else FEATURE_BUDGET
         rows = order[trial_rows(grid.codes[order, 0], budget)]
         owners = renumbered(grid.codes[rows, 0])
         tests = held_out(take(codes, rows), owners, assigned[rows]) if owners.any() else []
@@ -100,7 +103,11 @@ class Trial:
         # With nothing to hold out, spoiled copies of the samples stand in for probes.
         everything = np.ones(len(self.rows), bool)
         splits = [(~test, test) for test in self.tests] or [(everything, everything)]
-        tasks = [(*pair, *split) for split in splits for pair in coded]
+        # A descriptor that has seen the labels of the test rows would pass any test.
+        blind = [bool(self.tests) and source.uses_labels(self.X, self.y) for source, _ in coded]
+        tasks = [
+            (*pair, *split, own) for split in splits for pair, own in zip(coded, blind, strict=True)
+        ]
         results = list(map_blocks(lambda task: self._scores(*task), tasks, on=coded[0][1]))
         folds = []
         for i, (_, test) in enumerate(splits):
@@ -110,16 +117,17 @@ class Trial:
         return list(scores), folds
 
     def _scores(
-        self, source: Source, codes: Array, train: Array, test: Array
+        self, source: Source, codes: Array, train: Array, test: Array, blind: bool
     ) -> dict[tuple[str, str], Array]:
         """Each scorer's scores of the test rows, when it has learnt from the training rows."""
-        if self.tests and (blind := source.without(self.rows[test], self.X, self.y)) is not source:
-            source, codes = blind, blind.encode(take(self.X, self.rows))
+        if blind:
+            source = source.without(self.rows[test], self.X, self.y)
+            codes = source.encode(take(self.X, self.rows))
         samples, probes = (take(codes, np.flatnonzero(mask)) for mask in (train, test))
         if not self.tests:
             probes = source.encode(_spoiled(take(self.X, self.rows)))
         known = samples, self.owners[train], renumbered(self.assigned[self.rows[train]])
-        matcher = Matcher.learn(source, *known)
+        matcher = Matcher.learn(source, *known, labelled=self.conditions.labelled is not None)
         templates = matcher.templates(*known, np.arange(self.owners.max() + 1))
         return {
             (source.name, name): to_host(matcher.scores(name, probes, templates))

@@ -98,3 +98,107 @@ def test_accuracy_and_calibration_on_unseen_views():
     assert np.abs(np.bincount((10 * confidence).astype(int), hits - confidence)).sum() < 0.1 * len(
         t
     )
+
+
+@each(RECOGNIZERS)
+def test_channels_first_is_channels_last(estimator, faces):
+    last = faces.images[::2, :, :, None] ** np.array([0.5, 1, 2])
+    first, labels = np.moveaxis(last, 3, 1), (faces.target[::2], faces.factors[::2])
+    expected = estimator.fit(last, *labels).decision_function(last)
+    assert_allclose(estimator.fit(first, *labels).decision_function(first), expected, atol=1e-6)
+
+
+@each(RECOGNIZERS)
+def test_levels_that_were_never_seen_together(estimator, faces):
+    hole = ((faces.factors.view == -15) & (faces.factors.illumination == -30)).to_numpy()
+    estimator.fit(faces.images[~hole], faces.target[~hole], faces.factors[~hole])
+    assert_array_equal(
+        estimator.predict_factors(faces.images[hole]).iloc[:, 1:], faces.factors[hole]
+    )
+
+
+def test_matrices_that_are_no_pictures_are_matched_as_features():
+    rng, y = np.random.default_rng(0), np.arange(200) % 4
+    X = 0.12 * rng.normal(size=(4, 60, 150))[y] + rng.normal(size=(200, 60, 150))
+    model = MultilinearClassifier().fit(X[:120], y[:120])
+    assert model.strengths_["weight"]["features"].sum() > 0.5
+    assert model.score(X[120:], y[120:]) > 0.95
+
+
+@pytest.mark.parametrize("n_features", [20, 600])
+def test_features_in_other_units(n_features):
+    rng, y = np.random.default_rng(0), np.arange(400) % 4
+    X = 3 * n_features**-0.4 * rng.normal(size=(4, n_features))[y] + rng.normal(
+        size=(400, n_features)
+    )
+    same, mixed = (
+        MultilinearClassifier().fit(Z[:200], y[:200]).score(Z[200:], y[200:])
+        for Z in (X, X * 10 ** rng.uniform(-4, 4, n_features))
+    )
+    assert mixed > same - 0.04 > 0.85
+
+
+def test_classes_are_equally_likely_unless_priors_say_otherwise():
+    rng, y = np.random.default_rng(0), np.repeat(["common", "rare"], [950, 50])
+    X, probes = rng.normal(size=(1000, 3)), rng.normal(size=(2, 1000, 3))
+    X[950:] += 1
+    model = MultilinearClassifier().fit(X, y)
+    recalls = [model.score(probes[i] + i, [label] * 1000) for i, label in enumerate(model.classes_)]
+    assert min(recalls) > 0.7  # Bayes' rule gives 0.81
+    bayes = model.predict_proba(probes[0]) * [19, 1]
+    for priors in ([0.95, 0.05], {"rare": 1, "common": 19}):
+        proba = MultilinearClassifier(priors=priors).fit(X, y).predict_proba(probes[0])
+        assert_allclose(proba, bayes / bayes.sum(axis=1, keepdims=True))
+    assert set(MultilinearClassifier(priors=[0, 1]).fit(X, y).predict(X)) == {"rare"}
+
+
+def test_the_priors_of_newcomers(faces):
+    X, y = faces.data[:, ::8], faces.target
+    plain, weighted = (
+        MultilinearClassifier(priors=priors).fit(X[30:60], y[30:60]).enroll(X[[0, 75]], [0, 5])
+        for priors in (None, {2: 1, 3: 3, 5: 8})
+    )
+    gains = weighted.decision_function(X[:1]) - plain.decision_function(X[:1])
+    assert_allclose(np.exp(gains), [[1, 1 / 2, 3 / 2, 4]])
+
+
+@pytest.mark.parametrize("priors", [[1, 1], {0: 1}, [1, 1, -1], [0, 0, 0], [1, 1, np.nan], "abc"])
+def test_bad_priors(priors):
+    with pytest.raises(ValueError, match="priors"):
+        MultilinearClassifier(priors=priors).fit(np.eye(3), [0, 1, 2])
+
+
+def test_a_new_condition_is_added_once(faces):
+    X, y, seen = faces.images, faces.target, faces.factors.illumination == 30
+    model, counts = MultilinearClassifier().fit(X[seen], y[seen]), []
+    for rows in (seen & (y == 0), ~seen & (y == 1), ~seen & (y == 1)):
+        counts.append(len(model.enroll(X[rows], y[rows])._model.conditions.means))
+    assert 5 == counts[0] < counts[1] == counts[2]
+    assert_array_equal(model.predict_factors(X).target, model.predict(X))
+
+
+@pytest.mark.parametrize("kind", ["wide", "sparse"])
+def test_newcomers_may_differ_where_the_trained_classes_do_not(kind):
+    rng, y = np.random.default_rng(0), np.arange(200) % 20
+    X = rng.normal(size=(20, 768))[y] + 0.5 * rng.normal(size=(200, 768))
+    if kind == "sparse":  # each class has words of its own
+        X = rng.poisson(3 * np.eye(20).repeat(5, axis=1)[y])
+    old, new = np.flatnonzero(y[:100] < 4), np.flatnonzero(y[:100] >= 4)
+    model = MultilinearClassifier().fit(X[old], y[old]).enroll(X[new], y[new])
+    assert model.score(X[100:], y[100:]) > 0.95
+
+
+def test_duplicates_count_as_one_sample(faces):
+    single, y = faces.images[7::15], np.arange(6)
+    repeated = MultilinearClassifier().fit(single.repeat(3, axis=0), y.repeat(3))
+    assert len(repeated._model.conditions.means) == 1
+    expected = MultilinearClassifier().fit(single, y).score(faces.images, faces.target)
+    assert repeated.score(faces.images, faces.target) >= expected - 0.05
+
+
+def test_one_persons_many_samples_do_not_swell_every_template():
+    rng = np.random.default_rng(0)
+    model = MultilinearClassifier().fit(rng.normal(size=(200, 8)), np.arange(200) // 2)
+    templates = model.enroll(rng.normal(size=(300, 8)), [0] * 300)._gallery.templates
+    counts = [array.shape[1] for name, array in templates.items() if name.endswith("inverses")]
+    assert 2 < max(counts) <= 2 * 33

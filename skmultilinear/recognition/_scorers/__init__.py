@@ -3,15 +3,18 @@
 from skmultilinear.recognition._scorers._base import Candidates, Scorer
 from skmultilinear.recognition._scorers._discriminants import KernelDiscriminant, LinearDiscriminant
 from skmultilinear.recognition._scorers._embedding import Embedding, Spread, scatter, whitener
+from skmultilinear.recognition._scorers._gate import GatedSubspaces
 from skmultilinear.recognition._scorers._places import PlaceGaussians
-from skmultilinear.recognition._scorers._subspaces import KernelSubspaces
+from skmultilinear.recognition._scorers._subspaces import KernelSubspaces, LinearSubspaces
 
 __all__ = [
     "Candidates",
     "Embedding",
+    "GatedSubspaces",
     "KernelDiscriminant",
     "KernelSubspaces",
     "LinearDiscriminant",
+    "LinearSubspaces",
     "PlaceGaussians",
     "Scorer",
     "Spread",

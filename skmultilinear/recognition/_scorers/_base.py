@@ -15,6 +15,7 @@ class Scorer(ABC):
     """
 
     fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
+    keeps_samples: ClassVar[bool] = False  # so that a template grows with them
     max_samples: ClassVar[int]  # of one person; more are thinned out evenly
 
     @property
@@ -30,7 +31,7 @@ class Scorer(ABC):
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         """Arrays with a row for each person, from codes of shape (n_people, count, size).
 
-        The weights, of shape (n_people, count), add up to at most one for each trained condition.
+        The weights, of shape (n_people, count), have the same sum for everyone.
         """
 
     @abstractmethod

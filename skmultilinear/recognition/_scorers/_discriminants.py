@@ -12,7 +12,7 @@ from skmultilinear.algebra._groups import evenly, renumbered, thinned
 from skmultilinear.algebra._numerics import unit
 from skmultilinear.recognition._scorers._base import Scorer
 from skmultilinear.recognition._scorers._embedding import Embedding, Spread, whitener
-from skmultilinear.recognition._scorers._subspaces import GAMMA, RIDGE, kernel_exponents, lifted
+from skmultilinear.recognition._scorers._subspaces import RIDGE, kernel_exponents, lifted
 
 # These bound the cost of learning and of matching.
 MAX_LANDMARKS, MAX_SAMPLES = 500, 4000
@@ -61,7 +61,7 @@ class KernelDiscriminant(Scorer):
         vectors = embedding(take(codes, rows))
         owners = renumbered(owners[rows])
         chosen = evenly(len(rows), MAX_LANDMARKS)
-        landmarks = kernel_exponents(take(vectors, chosen), GAMMA)
+        landmarks = kernel_exponents(take(vectors, chosen))
         kernels = xp.exp(lifted(vectors) @ landmarks.T)
         spread, gram = Spread.of(kernels, owners), to_host(take(kernels, chosen))
         # The Gram matrix is the ridge of the kernel's own feature space.

@@ -14,19 +14,17 @@ RIDGE = 0.1  # a fifth as much moves accuracy by under a point
 
 
 @dataclass(frozen=True)
-class KernelSubspaces(Scorer):
+class LinearSubspaces(Scorer):
     """Scores minus the log of a probe's ridge residual on the person's slice of the data tensor.
 
-    The fit is under a Gaussian kernel, so it blends neighbouring conditions and not distant ones.
-    With k the probe's kernel values and K those of the samples, the residual is
-    ``1 - k' (K + ridge / weights)^-1 k``.
+    With k the probe's inner products with the samples, and K those of the samples with each other,
+    the residual is ``1 - k' (K + ridge / weights)^-1 k``.
     """
 
-    embedding: Embedding
-    gamma: float = GAMMA
-    ridge: float = RIDGE
+    embedding: Embedding  # of directions
 
-    fields = "exponents", "inverses"
+    fields = "samples", "inverses"
+    keeps_samples = True
     max_samples = 160
 
     @property
@@ -40,28 +38,53 @@ class KernelSubspaces(Scorer):
         xp = namespace(samples)
         vectors = self.embed(xp.reshape(samples, (-1, samples.shape[2])))
         vectors = xp.reshape(vectors, (*weights.shape, -1))
-        exponents = kernel_exponents(vectors, self.gamma)
+        stored = self._stored(vectors)
         roots = weights[:, :, None] ** 0.5 * weights[:, None, :] ** 0.5
-        gram = roots * xp.exp(exponents @ lifted(vectors).mT)
-        inverse = xp.linalg.inv(gram + self.ridge * identity(weights.shape[1], gram))
-        return exponents, roots * inverse
+        gram = roots * self._kernel(stored @ self._probes(vectors).mT)
+        inverse = xp.linalg.inv(gram + RIDGE * identity(weights.shape[1], gram))
+        return stored, roots * inverse
 
     def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        xp, (exponents, inverses) = namespace(codes), templates
-        (n_people, count, size), n = exponents.shape, codes.shape[0]
-        probes, explained = lifted(self.embed(codes)).T, []
+        xp, (stored, inverses) = namespace(codes), templates
+        (n_people, count, size), n = stored.shape, codes.shape[0]
+        probes, explained = self._probes(self.embed(codes)), []
         for people in batches(n_people, 16 * count * n, budget=2**20, on=codes):
-            kernel = xp.exp(xp.reshape(exponents[people, ...], (-1, size)) @ probes)
+            kernel = self._kernel(xp.reshape(stored[people, ...], (-1, size)) @ probes.T)
             kernel = xp.reshape(kernel, (-1, count, n))
             kernel *= inverses[people, ...] @ kernel
             explained.append(xp.sum(kernel, axis=1))
         return -xp.log(floored(1 - xp.concat(explained).T, 1e-6))
 
+    # The samples' and the probes' sides of one matrix product, and the kernel as a function of it.
 
-def kernel_exponents(vectors: Array, gamma: float) -> Array:
-    """Rows whose products with :func:`lifted` vectors are -gamma times the squared distances."""
+    def _stored(self, vectors: Array) -> Array:
+        return vectors
+
+    def _probes(self, vectors: Array) -> Array:
+        return vectors
+
+    def _kernel(self, products: Array) -> Array:
+        return products
+
+
+@dataclass(frozen=True)
+class KernelSubspaces(LinearSubspaces):
+    """The same under a Gaussian kernel, which blends neighbouring conditions and no others."""
+
+    def _stored(self, vectors: Array) -> Array:
+        return kernel_exponents(vectors)
+
+    def _probes(self, vectors: Array) -> Array:
+        return lifted(vectors)
+
+    def _kernel(self, products: Array) -> Array:
+        return namespace(products).exp(products)
+
+
+def kernel_exponents(vectors: Array) -> Array:
+    """Rows whose products with :func:`lifted` vectors are -GAMMA times the squared distances."""
     xp, squares = namespace(vectors), squared_norms(vectors)[..., None]
-    return -gamma * xp.concat([-2 * vectors, squares, xp.ones_like(squares)], axis=-1)
+    return -GAMMA * xp.concat([-2 * vectors, squares, xp.ones_like(squares)], axis=-1)
 
 
 def lifted(vectors: Array) -> Array:
