@@ -1,6 +1,7 @@
 """Measure the recognisers at their defaults, beside scikit-learn's classifiers."""
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -83,6 +84,7 @@ def calibration_error(confidences, hits):
 
 def measure(split, folder, models, with_peers):
     """Each classifier's per cent correct, and our own calibration errors."""
+    warnings.filterwarnings("ignore", "Only one sample")  # LDA's, of people with one image
     X, y, factors, folds = split.load(folder)
     inputs, peers = ({"": X}, feature_peers) if X.ndim == 2 else (None, image_peers)
     inputs = (inputs or peer_inputs(X)) if with_peers else {}

@@ -13,6 +13,7 @@ from skmultilinear._typing import Array
 from skmultilinear.algebra._calibration import fit_temperature
 from skmultilinear.algebra._numerics import divide
 
+MIN_T = 4  # standard errors: more than usual, as the scorers are many and the folds overlap
 MIN_SHARE = 0.04  # a scorer with less is not worth its time
 USUAL_SHARPNESS = 2.5  # the median of what is learnt on faces, objects and speech
 # What a few observations cannot tell starts from a default, which counts as this many of them.
@@ -81,7 +82,8 @@ def learn_shares(folds: Sequence[Fold]) -> Array:
     They are Fisher's discriminant on the margins of the right person over the others. Unlike a
     log loss, that still tells scorers apart if none of them makes errors.
     """
-    margins = [_margins(fold.balanced()) for fold in folds]
+    useful = _better_than_chance(folds)
+    margins = [_margins(Fold(scores[useful], truth).balanced()) for scores, truth in folds]
     shares = _discriminant([own.reshape(len(own), -1) for own in margins])
     # Where most probes are named, only the closest rival matters. Elsewhere it is mostly luck.
     accuracy = np.mean(np.hstack([np.tensordot(shares, own, 1).min(axis=1) > 0 for own in margins]))
@@ -90,13 +92,20 @@ def learn_shares(folds: Sequence[Fold]) -> Array:
     n_probes = sum(len(fold.truth) for fold in folds)
     shares = n_probes * divide(shares, float(shares.sum())) + PRIOR_PROBES / len(shares)
     shares[shares < min(MIN_SHARE * shares.sum(), shares.max())] = 0
-    return shares / shares.sum()
+    return np.eye(len(useful))[:, useful] @ shares / shares.sum()
 
 
 def spreads(folds: Sequence[Fold]) -> Array:
     """How far each scorer's scores usually differ between people; zero if only by rounding."""
     spread = np.sqrt(np.mean([fold.scores.var(axis=2).mean(axis=1) for fold in folds], axis=0))
     return np.where(spread > 1e-9, spread, 0)
+
+
+def _better_than_chance(folds: Sequence[Fold]) -> Array:
+    """Which scorers clearly favour the right person. Luck would give the others some weight."""
+    leads = np.hstack([_margins(fold).mean(axis=2) for fold in folds])
+    t = leads.mean(axis=1) * leads.shape[1] ** 0.5 / (leads.std(axis=1) + 1e-9)
+    return t >= min(MIN_T, t.max() / 2, t.max())  # with few probes, none may be clear
 
 
 def _margins(fold: Fold) -> Array:

@@ -16,10 +16,9 @@ def fold(leads, seed=0, n=600):
 
 
 @given(st.integers(0, 99), st.sampled_from([0.5, 1.5, 3, 10]))
-def test_noise_gets_next_to_no_share_however_hard_the_task(seed, lead):
+def test_noise_gets_no_share_however_hard_the_task(seed, lead):
     shares = learn_shares([fold([lead, 0], seed)])
-    assert_allclose(shares.sum(), 1)
-    assert shares[1] < 0.15
+    assert_allclose(shares, [1, 0])
 
 
 def test_independent_scorers_share_in_proportion_to_their_leads():
