@@ -34,6 +34,7 @@ from skmultilinear.recognition._scorers import (
 MAX_FEATURES = 500
 N_COMPONENTS = 256  # of more features than that. Twice as many named no more letters or faces.
 MAX_EXACT = 1000  # samples, past which the exact PCA of a copy costs more than iterating
+MAX_FILLING = 2**22  # values in random axes, so that a few very long samples stay cheap
 SHRINKAGE = 0.5  # in mean variances; a third as much moves accuracy by under a point
 
 
@@ -119,10 +120,10 @@ class FeatureEncoder:
 
 def _filled_up(axes: Array) -> Array:
     """With random axes added, if the samples gave too few. Newcomers lie outside their span."""
-    if axes.shape[0] == N_COMPONENTS:
+    xp, (size, n_features) = namespace(axes), axes.shape
+    if not (count := min(N_COMPONENTS - size, MAX_FILLING // n_features)):
         return axes
-    xp, shape = namespace(axes), (axes.shape[1], N_COMPONENTS - axes.shape[0])
-    extra = like(np.random.default_rng(0).standard_normal(shape), axes)
+    extra = like(np.random.default_rng(0).standard_normal((n_features, count)), axes)
     return xp.concat([axes, xp.linalg.qr(extra - axes.T @ (axes @ extra))[0].T])
 
 
