@@ -1,8 +1,6 @@
 """What every estimator that learns from labelled factors has in common."""
 
 from collections.abc import Sequence
-from copy import copy
-from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import is_dask, map_rows, namespace
+from skmultilinear._backend import map_rows, namespace
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
+from skmultilinear._units import PixelUnit
 from skmultilinear._validation import check_samples
 
 
@@ -25,6 +24,7 @@ class FactorEstimator(BaseEstimator):
     sample_shape_: tuple[int, ...]
     n_features_in_: int
     _anchor: Array  # empty, and on the device of the training samples
+    _unit: PixelUnit | None  # which probes must share
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -38,6 +38,7 @@ class FactorEstimator(BaseEstimator):
         """Check the training data, and record its features and factors."""
         X = check_samples(self, X, "fit")
         self._set_grid(Grid.from_labels(y, factors, X.shape[0], classes=classes))
+        self._unit = PixelUnit.of(X)
         return X, self._grid
 
     def _set_grid(self, grid: Grid) -> None:
@@ -50,9 +51,7 @@ class FactorEstimator(BaseEstimator):
 
 def transform_rows(method: Any, X: Array, values: int, **blocks: int) -> Array:
     """Apply an estimator's method in blocks of rows. A Dask array gives a lazy one."""
-    if is_dask(X):  # a later fit must not change the result
-        method = MethodType(method.__func__, copy(method.__self__))
-    return map_rows(method, X, values, lazy=True, **blocks)
+    return map_rows(method, X, values, lazy=True, limited=True, **blocks)
 
 
 def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:

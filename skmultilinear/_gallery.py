@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import namespace, take, to_host, zeros
-from skmultilinear._labels import TARGET, encode
+from skmultilinear._backend import namespace, on_host, take, zeros
+from skmultilinear._labels import TARGET, encode, join, kind
 from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import Groups
@@ -49,14 +49,17 @@ class Gallery:
     @classmethod
     def of(cls, levels: pd.Index, y: Any, samples: Sequence[Samples] = ()) -> "Gallery":
         """One entry for each trained level, as yet without a template."""
-        text_array = not hasattr(y, "iloc") and to_host(y).dtype.kind == "U"
+        text_array = kind(levels) == "string" and _is_text_array(y)
         own = tuple(samples) or (None,) * len(levels)
         return cls(levels, np.arange(len(levels)), own, text_array=text_array)
 
     @property
     def classes(self) -> Array:
         """The labels, in the type that y had."""
-        return np.asarray(self.levels, dtype=str if self.text_array else None)
+        labels = np.asarray(self.levels)
+        if self.text_array and (text := labels.astype(str)).tolist() == labels.tolist():
+            return text  # unless NumPy has dropped a final null character
+        return labels
 
     def samples_of(self, entries: Array) -> list[Samples]:
         """The samples of those entries that have some."""
@@ -64,7 +67,7 @@ class Gallery:
 
     def with_samples(self, labels: pd.Series, new: Samples) -> tuple["Gallery", Array]:
         """The gallery with these samples added, and the entries that now need a template."""
-        owners, levels = encode(pd.Series(self._appended(labels)), by_value=True)
+        owners, levels = encode(join(self.levels[self.owners], labels), by_value=True)
         owners, new_owners = owners[: len(self.owners)].tolist(), owners[len(self.owners) :]
         samples, changed = list(self.samples), []
         entries = {owner: i for i, owner in enumerate(owners) if samples[i] is not None}
@@ -102,18 +105,10 @@ class Gallery:
         groups = Groups(self.owners)
         return groups.reduce(namespace(scores).max, groups.sort(scores.T)).T
 
-    def _appended(self, labels: pd.Series) -> pd.Index:
-        """Each entry's label, and then the new ones."""
-        known, new = self.levels[self.owners], pd.Index(labels)
-        if _kind(known) != _kind(new):
-            raise ValueError(
-                f"The labels to enrol, such as {new.tolist()[0]!r}, are not of the type of the "
-                f"known ones, such as {known.tolist()[0]!r}. Convert y to that type."
-            )
-        if isinstance(known, pd.CategoricalIndex):
-            known = known.add_categories(new.astype(object).difference(known.categories).tolist())
-            new = new.astype(known.dtype)
-        return known.append(new)
+
+def _is_text_array(y: Any) -> bool:
+    """Whether y is a list or a NumPy array of text, as opposed to a column of a table."""
+    return isinstance(y, list | tuple) or (on_host(y) and y.dtype.kind == "U")
 
 
 def stack_padded(parts: Sequence[Array]) -> Array:
@@ -124,8 +119,3 @@ def stack_padded(parts: Sequence[Array]) -> Array:
         joined[slice(start, start + part.shape[0]), *map(slice, part.shape[1:])] = part
         start += part.shape[0]
     return joined
-
-
-def _kind(labels: pd.Index) -> str:
-    kind = pd.api.types.infer_dtype(np.asarray(labels))
-    return "integer" if kind == "floating" else kind

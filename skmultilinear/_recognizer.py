@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from skmultilinear._backend import is_real, map_rows, namespace, on_device, to_device, to_host
 from skmultilinear._base import FactorEstimator, index_like
 from skmultilinear._gallery import Gallery
-from skmultilinear._labels import read_target
+from skmultilinear._labels import accuracy, check_kind, read_factors, read_target
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
-from skmultilinear._validation import atomic, check_samples
+from skmultilinear._validation import check_samples
 from skmultilinear.algebra._numerics import softmax
 
 
@@ -28,6 +28,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         """The sorted target labels, enrolled ones included."""
         return self._gallery.classes
 
+    @on_snapshot
     def predict(self, X: Any) -> Array:
         """Name the target of each sample.
 
@@ -45,6 +46,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         labels = self.classes_[to_host(best)]
         return to_device(labels, best) if is_real(labels) else labels
 
+    @on_snapshot
     def decision_function(self, X: Any) -> Array:
         """Score each sample against each class; higher is closer.
 
@@ -61,6 +63,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         scores = self._map(self._class_scores, X, "decision_function")
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
+    @on_snapshot
     def score_samples(self, X: Any) -> Array:
         """Score how much each sample looks like someone known.
 
@@ -74,8 +77,9 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples,)
             The score of the best class; higher is more familiar.
         """
-        return self._map(lambda rows: self._judge(rows)[1], X, "score_samples")
+        return self._map(self._familiarity, X, "score_samples")
 
+    @on_snapshot
     def predict_factors(self, X: Any) -> pd.DataFrame:
         """Estimate every factor of each sample.
 
@@ -91,6 +95,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         """
         return index_like(self._table(self._map(self._estimate, X, "predict_factors")), X)
 
+    @on_snapshot
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the share of samples whose target is named correctly.
 
@@ -108,10 +113,10 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         float
             The accuracy.
         """
-        y, guesses, weights = (
-            to_host(a) if on_device(a) else a for a in (y, self.predict(X), sample_weight)
-        )
-        return accuracy_score(y, guesses, sample_weight=weights)
+        guesses = to_host(self.predict(X))
+        truth = read_target(y, len(guesses))
+        check_kind(truth, self._gallery.levels, "The labels in y", loosely=True)
+        return accuracy(truth, guesses, None if sample_weight is None else to_host(sample_weight))
 
     @abstractmethod
     def _scores(self, X: Array) -> Array:
@@ -143,41 +148,18 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
     def _best_classes(self, X: Array) -> Array:
         return namespace(X).argmax(self._class_scores(X), axis=1)
 
-    def _judge(self, X: Array) -> tuple[Array, Array]:
-        """The scores of the entries, and how familiar each probe looks."""
-        scores = self._scores(X)
-        return scores, namespace(scores).max(scores, axis=1)
-
-    def _predict_and_score(self, X: Any) -> tuple[Array, Array]:
-        """``predict`` and ``score_samples`` for the price of one, on the host."""
-
-        def both(rows: Array) -> Array:
-            scores, familiarity = map(to_host, self._judge(rows))
-            return np.column_stack([self._gallery.best(scores).argmax(axis=1), familiarity])
-
-        best, familiarity = self._map(both, X, "predict").T
-        return self.classes_[best.astype(np.intp)], familiarity
-
-    def _estimate_and_judge(self, X: Array) -> tuple[Array, Array]:
-        """The estimates, and how familiar each probe looks. Override it to share their work."""
-        return self._estimate(X), self._judge(X)[1]
-
-    def _predict_factors_and_score(self, X: Any) -> tuple[pd.DataFrame, Array]:
-        """``predict_factors`` and ``score_samples`` in one reading of X, on the host."""
-
-        def both(rows: Array) -> Array:
-            return np.column_stack([to_host(part) for part in self._estimate_and_judge(rows)])
-
-        results = self._map(both, X, "predict_factors")
-        return self._table(results[:, :-1]), results[:, -1]
+    def _familiarity(self, X: Array) -> Array:
+        return namespace(X).max(self._scores(X), axis=1)
 
     def _map(self, function: Callable[[Array], Array], X: Any, method: str) -> Array:
-        return map_rows(function, check_samples(self, X, method), self._values_per_sample)
+        X = check_samples(self, X, method)
+        return map_rows(function, X, self._values_per_sample, limited=True)
 
 
 class ProbabilityMixin:
     """For a classifier whose ``decision_function`` gives log-likelihoods."""
 
+    @on_snapshot
     def predict_proba(self: Any, X: Any) -> Array:
         """Compute the probability of each class.
 
@@ -219,9 +201,13 @@ class EnrollingRecognizer(Recognizer):
         """
         X = check_samples(self, X, "enroll")
         y = read_target(y, X.shape[0], classes=True)
-        codes = self._grid.known_codes(factors, X.shape[0])
+        check_kind(y, self._gallery.levels, "The labels to enrol")
+        codes = self._known_codes(read_factors(factors, X.shape[0]))
         self._enroll(X if on_device(X) else to_host(X), y, codes)
         return self
+
+    def _known_codes(self, factors: pd.DataFrame) -> Array:
+        return self._grid.known_codes(factors, len(factors))
 
     @abstractmethod
     def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:

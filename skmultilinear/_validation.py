@@ -1,10 +1,9 @@
 """The checks of samples and parameters that all estimators share."""
 
-from collections.abc import Callable, Collection
-from functools import wraps
+from collections.abc import Collection
 from math import inf, isnan, prod
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,20 +18,20 @@ from skmultilinear._backend import (
     namespace,
     on_device,
     on_host,
+    refuse_masked,
     to_host,
     zeros,
 )
 from skmultilinear._typing import Array
 from skmultilinear.algebra._kernel import place_of, placed
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
 
 def check_samples(estimator: Any, X: Any, method: str) -> Array:
     """X as (n_samples, n_features), in its own dtype and, where possible, its own memory.
 
     The `method` ``"fit"`` records the features, ``sample_shape_`` and the device; for the others
-    they must match. Finiteness is left to the first product with X (see ``check_finite``).
+    they must match, and so must the pixels' ``_unit`` if the estimator has one.
+    Finiteness is left to the first product with X (see ``check_finite``).
     """
     reset, place = method == "fit", place_of(X)
     if not reset and not hasattr(estimator, "sample_shape_"):
@@ -60,11 +59,14 @@ def check_samples(estimator: Any, X: Any, method: str) -> Array:
             f"{location(estimator._anchor)}. {type(estimator).__name__}.{method}() must use the "
             "same namespace and device: move X there, and keep array_api_dispatch on."
         )
+    elif (unit := getattr(estimator, "_unit", None)) is not None:
+        X = X.map_blocks(unit.check, meta=X._meta) if is_dask(X) else unit.check(X)
     return placed(X, place)
 
 
 def check_coefficients(X: Any, width: int) -> Array:
     """The argument of ``inverse_transform``."""
+    refuse_masked(X)
     X = check_array(as_array(X) if is_dask(X) or on_device(X) else X, dtype="numeric")
     if X.shape[1] != width:
         raise ValueError(f"X has {X.shape[1]} columns, but transform gives {width}.")
@@ -104,29 +106,12 @@ def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}.")
 
 
-def atomic(method: Method) -> Method:
-    """Leave the estimator as it was if the method fails.
-
-    The method must replace attributes, and never change them in place.
-    """
-
-    @wraps(method)
-    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-        before = dict(vars(self))
-        try:
-            return method(self, *args, **kwargs)
-        except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
-            raise
-
-    return cast(Method, guarded)
-
-
 def _as_array(estimator: Any, X: Any) -> Array:
     if is_dask(X):
         if any(map(isnan, X.shape)):
             raise ValueError("The chunks of X have unknown sizes. Call X.compute_chunk_sizes().")
+        if isinstance(X._meta, np.ma.MaskedArray):
+            return X.map_blocks(as_array, meta=np.asarray(X._meta))
         return X
     if isinstance(X, list | tuple):
         shapes = {sample.shape for sample in X if isinstance(sample, np.ndarray)}

@@ -59,9 +59,10 @@ def test_a_tall_array_is_read_in_narrow_blocks():
 @each([*ESTIMATORS, LocalContrast(), GradientHistograms()])
 def test_prediction_honours_the_working_memory(estimator, faces):
     labels = [faces.factors] * hasattr(estimator, "_read")
-    estimator.fit(faces.images, faces.target, *labels)
+    images = (255 * faces.images).astype(np.uint8)
+    estimator.fit(images, faces.target, *labels)
     method = getattr(estimator, "predict", None) or estimator.transform
-    probes = np.tile((255 * faces.images).astype(np.uint8), (20, 1, 1))
+    probes = np.tile(images, (20, 1, 1))
     with config_context(working_memory=1):
         assert peak(method, probes) < 2 * 2**20 + 2 * method(probes).nbytes
 

@@ -12,7 +12,17 @@ PAGES = [
 ]
 LAYERS = [
     *("_typing", "_backend", "algebra", "_labels"),
-    *("_validation", "_base", "_gallery", "_recognizer", "_composite", "_routing"),
+    *(
+        "_state",
+        "_units",
+        "_validation",
+        "_base",
+        "_gallery",
+        "_newcomers",
+        "_recognizer",
+        "_composite",
+        "_routing",
+    ),
     *("decomposition", "preprocessing", "projection", "manifold", "recognition"),
     *("model_selection", "datasets", "plotting", "_command", "__main__", "__init__"),
 ]

@@ -14,6 +14,7 @@ from skmultilinear._backend._arrays import (
     namespace,
     on_device,
     on_host,
+    refuse_masked,
     rotations,
     subtract,
     take,
@@ -29,12 +30,14 @@ from skmultilinear._backend._blocks import (
     add_up,
     batches,
     block_threads,
+    check_size,
     for_blocks,
     map_blocks,
     working_memory,
 )
 from skmultilinear._backend._dask import column_rounds, compute_blocks, is_dask, sum_blocks
-from skmultilinear._backend._rows import map_rows, row_slices, sum_rows
+from skmultilinear._backend._rows import check_output, map_rows, row_slices, sum_rows
+from skmultilinear._backend._warnings import filters_kept
 
 __all__ = [
     "CACHE_BYTES",
@@ -44,10 +47,13 @@ __all__ = [
     "batches",
     "block_threads",
     "cast",
+    "check_output",
+    "check_size",
     "column_dots",
     "column_rounds",
     "compute_blocks",
     "contiguous",
+    "filters_kept",
     "floored",
     "for_blocks",
     "identity",
@@ -60,6 +66,7 @@ __all__ = [
     "namespace",
     "on_device",
     "on_host",
+    "refuse_masked",
     "rotations",
     "row_slices",
     "subtract",

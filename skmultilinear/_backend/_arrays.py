@@ -41,6 +41,7 @@ def location(x: Array) -> str:
 def as_array(x: Any) -> Array:
     """A NumPy array, unless x is on a device and ``array_api_dispatch`` is on."""
     if not on_device(x):
+        refuse_masked(x)
         return np.asarray(x)
     x = _detached(x)
     if get_config()["array_api_dispatch"]:
@@ -52,6 +53,16 @@ def as_array(x: Any) -> Array:
             f"An array of {location(x)} cannot be read as NumPy ({error}). To compute on its "
             "device, call sklearn.set_config(array_api_dispatch=True)."
         ) from error
+
+
+def refuse_masked(x: Any) -> None:
+    """NumPy would drop the mask, and compute with the values that it hides."""
+    parts = x if isinstance(x, list | tuple) else [x]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise ValueError(
+            "The array has masked values, which count as missing, like NaN. Drop those samples, or "
+            "impute the values, for example with X.filled(X.mean())."
+        )
 
 
 def to_host(x: Any) -> Array:

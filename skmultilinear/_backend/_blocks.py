@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock
@@ -13,14 +13,24 @@ from sklearn import get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from skmultilinear._backend._arrays import on_device
+from skmultilinear._backend._warnings import filters_kept
 from skmultilinear._typing import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CACHE_BYTES = 2**23
+CACHE_BYTES, MAX_BYTES = 2**23, 4 * 2**30
 _THREADS_IN_USE = Lock()
 _n_threads = ContextVar("n_threads", default=0)
+
+
+def check_size(n_values: int, what: str, remedy: str, itemsize: int = 8) -> None:
+    """Refuse an array past the size limit, before it is allocated."""
+    if n_values * itemsize > MAX_BYTES:
+        raise ValueError(
+            f"{what} would take {n_values * itemsize / 2**30:,.1f} GiB, and the limit for one "
+            f"array is {MAX_BYTES // 2**30} GiB. {remedy}"
+        )
 
 
 def working_memory() -> int:
@@ -84,7 +94,7 @@ def map_blocks(
     if len(blocks) < 2 or on_device(on) or min(thread_count(), at_most) <= 1:
         yield from map(function, blocks)
         return
-    with block_threads() as available:
+    with filters_kept(), block_threads() as available:
         config, n_threads = get_config(), min(available, at_most)
         config["working_memory"] /= n_threads
         with ThreadPoolExecutor(n_threads, initializer=partial(set_config, **config)) as executor:
@@ -105,8 +115,10 @@ def for_blocks(function: Callable[[Item], object], blocks: Sequence[Item], **opt
 def add_up(parts: Iterable[Sequence[Array]]) -> list[Array]:
     """The sum of each position over lists of arrays."""
     totals: list[Array] = []
-    for part in parts:
-        totals = [a + b for a, b in zip(totals, part, strict=True)] if totals else list(part)
+    # An interrupted `map_blocks` would hold BLAS's threads for as long as its traceback lives.
+    with closing(parts) if isinstance(parts, Generator) else nullcontext():
+        for part in parts:
+            totals = [a + b for a, b in zip(totals, part, strict=True)] if totals else list(part)
     return totals
 
 

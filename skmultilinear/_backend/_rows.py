@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from math import ceil
+from math import ceil, prod
 from threading import Lock
 
 from array_api_compat import device
@@ -12,6 +12,7 @@ from skmultilinear._backend._arrays import namespace, on_device, working_dtype
 from skmultilinear._backend._blocks import (
     CACHE_BYTES,
     add_up,
+    check_size,
     for_blocks,
     map_blocks,
     thread_count,
@@ -32,15 +33,19 @@ def map_rows(
     budget: int = CACHE_BYTES,
     at_least: int = PRODUCT_ROWS,
     lazy: bool = False,
+    limited: bool = False,
 ) -> Array:
     """Apply a function that treats each row on its own, and holds `values` numbers for each.
 
     A block takes about `budget` bytes, or `at_least` rows if the working memory allows. The result
-    for a Dask array is computed, unless it is to stay `lazy`.
+    for a Dask array is computed, unless it is to stay `lazy`. A result that goes to the user is
+    `limited` in size.
     """
     if is_dask(X):
         local = partial(map_rows, function, values=values, budget=budget, at_least=at_least)
         result = lazy_rows(local, X)
+        if limited and not lazy:
+            check_output(result.shape, result)
         return result if lazy else result.compute()
     parts = row_slices(X, values, budget, at_least)
     if len(parts) == 1:
@@ -53,6 +58,8 @@ def map_rows(
         with lock:  # the first result tells the shape
             if not out:
                 shape = X.shape[0], *result.shape[1:]
+                if limited:
+                    check_output(shape, result)
                 out.append(
                     namespace(result).empty(shape, dtype=result.dtype, device=device(result))
                 )
@@ -60,6 +67,12 @@ def map_rows(
 
     for_blocks(write, parts, on=X)
     return out[0]
+
+
+def check_output(shape: tuple[int, ...], example: Array) -> None:
+    """Refuse a result of this shape, in the example's precision, if it is past the size limit."""
+    what, itemsize = f"The output, of shape {shape},", working_dtype(example).itemsize
+    check_size(prod(shape), what, "Ask for it in batches of fewer rows.", itemsize)
 
 
 def sum_rows(

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
+from skmultilinear._labels._values import check_kind, positions
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_size
 
 MIN_OCCUPANCY = 0.1
 
@@ -131,7 +131,9 @@ class Grid:
         """The other factors' codes for new samples; -1 for absent columns and unseen levels."""
         codes = np.full((n_samples, len(self.names)), -1)
         for name, column in read_factors(factors, n_samples).items():
-            codes[:, self.mode(name)] = self.levels[self.mode(name)].get_indexer(column)
+            if mode := self.mode(name):
+                check_kind(column, self.levels[mode], f"The levels of {name!r}", loosely=True)
+                codes[:, mode] = positions(self.levels[mode], column)
         return codes[:, 1:]
 
     def allowed_conditions(self, known_codes: Array) -> Array:
@@ -141,8 +143,6 @@ class Grid:
         return mismatches == mismatches.min(axis=1, keepdims=True)
 
     def _check_crossed(self) -> None:
-        for name, size in zip(self.names, self.shape, strict=True):
-            check_size(size**2, f"The {size:,} levels of {name!r}", "Is that a label, or an id?")
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]
         for fine, coarse in permutations(varying, 2):
             if _determines(self.codes[:, fine], self.codes[:, coarse]):
@@ -168,7 +168,7 @@ class Grid:
 
 def locate(levels: pd.Index, labels: pd.Series, name: str) -> Array:
     """The codes of labels that must be among the levels."""
-    codes = levels.get_indexer(labels)
+    codes = positions(levels, labels)
     if (codes < 0).any():
         shown = ", ".join(map(repr, levels[:12].tolist())) + (", ..." if len(levels) > 12 else "")
         raise ValueError(

@@ -1,7 +1,9 @@
 """The ``n_components`` parameter."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +15,7 @@ from skmultilinear.algebra._svd import is_rank
 
 OTHERS = "*"
 PREFIX = "n_components__"
+_silent = ContextVar("silent", default=False)
 
 
 class RanksMixin(BaseEstimator):
@@ -63,9 +66,19 @@ def warn_lowered(ranks: Sequence[Rank], used: Mapping[str, int]) -> None:
         for rank, (name, count) in zip(ranks, used.items(), strict=True)
         if isinstance(rank, Integral) and count < int(rank)
     ]
-    if lowered:
+    if lowered and not _silent.get():
         message = f"n_components was lowered to what the data supports: {', '.join(lowered)}."
         warnings.warn(message, stacklevel=4)
+
+
+@contextmanager
+def silent_ranks() -> Iterator[None]:
+    """Lower counts without a warning, in this thread alone; a warning filter would reach all."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
 
 
 def _is_rank(key: str) -> bool:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from skmultilinear._backend import is_dask, on_device, to_host
+from skmultilinear._backend import to_host
+from skmultilinear._labels._values import as_numbers, factorize, objects
 from skmultilinear._typing import Array
 
 TARGET = "target"
@@ -20,9 +22,11 @@ def read_target(y: Any, n_samples: int, *, classes: bool = False) -> pd.Series:
             "This estimator requires y to be passed, but the target y is None. "
             "Call fit(X, y, factors=...), where y says who or what each sample shows."
         )
-    if not isinstance(y, pd.Series):
-        # As objects, the entries of a list keep their types, and NaN does not become "nan".
-        values = np.asarray(y, dtype=object) if isinstance(y, list | tuple) else to_host(y)
+    if hasattr(y, "columns") and len(y.columns) == 1:
+        column_or_1d(np.zeros((1, 1)), warn=True)  # scikit-learn's own warning
+        y = _named_columns(y)[0][1]
+    if not isinstance(y := read_column(y), pd.Series):
+        values = _as_values(y)
         if values.ndim == 0:
             raise ValueError(f"y should be a 1d array. Give each sample a label: [{y!r}] * len(X).")
         if values.shape[1:] not in ((), (1,)):
@@ -31,9 +35,7 @@ def read_target(y: Any, n_samples: int, *, classes: bool = False) -> pd.Series:
                 "Pass the other columns as factors: "
                 "fit(X, table['person'], factors=table[['view', 'illumination']])."
             )
-        if values.ndim == 2:
-            values = column_or_1d(values, warn=True)
-        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else pd.Series(values)
+        y = _as_series(column_or_1d(values, warn=True) if values.ndim == 2 else values)
     y = _check_column(y, "y", n_samples)
     if classes and y.dtype.kind == "f" and (y % 1 != 0).any():
         raise ValueError(
@@ -56,9 +58,7 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
         raise ValueError(
             f"factors must hold the labels, not a name. Pass factors=table[[{factors!r}]]."
         )
-    columns = _named_columns(
-        to_host(factors) if on_device(factors) or is_dask(factors) else factors
-    )
+    columns = _named_columns(factors)
     names = [name for name, _ in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"The columns of factors need distinct names; got {names}.")
@@ -66,12 +66,37 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
     return pd.DataFrame(checked) if checked else read_factors(None, n_samples)
 
 
-def encode(column: pd.Series, *, by_value: bool = False) -> tuple[Array, pd.Index]:
-    """Codes, and the levels that occur, sorted. Ordered categories sort so unless `by_value`."""
-    codes, levels = pd.factorize(column)
-    by_value = by_value or not getattr(levels.dtype, "ordered", False)
+def read_column(labels: Any) -> Any:
+    """A pandas Index or array, or a Polars or Arrow column, as a Series; anything else as it is."""
+    if isinstance(labels, pd.Index):
+        return pd.Series(labels.to_flat_index())
+    if isinstance(labels, pd.api.extensions.ExtensionArray):
+        return pd.Series(labels)
+    if isinstance(labels, pd.Series) or not nw.dependencies.is_into_series(labels):
+        return labels
+    column = nw.from_native(labels, series_only=True)
+    if column.dtype.is_numeric() and not column.null_count():
+        series = pd.Series(column.to_numpy())
+    else:
+        series = _as_series(objects(column.to_list()))
+    if nw.is_ordered_categorical(column):
+        series = series.astype(pd.CategoricalDtype(column.cat.get_categories().to_list(), True))
+    return series.rename(column.name or None)
+
+
+def encode(column: pd.Series | pd.Index, *, by_value: bool = False) -> tuple[Array, pd.Index]:
+    """Codes, and the levels that occur, sorted.
+
+    Unless `by_value`, ordered categories keep their order, and text that spells numbers has theirs.
+    """
+    codes, levels = factorize(column)
+    keys = np.asarray(levels)
+    if not by_value and getattr(levels.dtype, "ordered", False):
+        keys = levels.codes
+    elif not by_value and keys.dtype == object and (numbers := as_numbers(levels)) is not None:
+        keys = numbers
     try:
-        order = np.argsort(np.asarray(levels)) if by_value else levels.argsort()
+        order = np.argsort(keys)
     except TypeError:
         kinds = sorted({type(level).__name__ for level in levels})
         raise ValueError(
@@ -82,22 +107,68 @@ def encode(column: pd.Series, *, by_value: bool = False) -> tuple[Array, pd.Inde
 
 
 def is_ordered(labels: pd.Series | pd.Index) -> bool:
-    """Whether sorting the labels means something: numbers do, and so do ordered categories."""
-    return getattr(labels.dtype, "ordered", False) or np.asarray(labels).dtype.kind in "iuf"
+    """Whether sorting the labels means something: for numbers, times and ordered categories."""
+    is_declared = getattr(labels.dtype, "ordered", False)
+    return is_declared or labels.dtype.kind in "mM" or as_numbers(labels) is not None
+
+
+def _as_values(labels: Any) -> Array:
+    """An array in which each label keeps its type, and masked ones are missing."""
+    if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
+        return np.array(labels.tolist(), dtype=object)
+    if not isinstance(labels, list | tuple):
+        return to_host(labels)
+    if all(isinstance(label, tuple) for label in labels) and set(map(len, labels)) != {1}:
+        return objects(labels)
+    return np.asarray(labels, dtype=object)  # so that NaN does not become "nan"
+
+
+def _as_series(values: Array) -> pd.Series:
+    return (
+        pd.Series(values.astype(object), dtype=object)
+        if values.dtype.kind in "OS"
+        else pd.Series(values)
+    )
 
 
 def _named_columns(factors: Any) -> list[tuple[str, pd.Series]]:
     if isinstance(factors, pd.DataFrame):
         return [(str(name), column) for name, column in factors.items()]
-    if hasattr(factors, "columns"):
-        return [(str(name), pd.Series(np.asarray(factors[name]))) for name in factors.columns]
-    if np.ndim(factors) not in (1, 2):
+    if isinstance(factors, pd.MultiIndex):
+        columns = [pd.Series(factors.get_level_values(i)) for i in range(factors.nlevels)]
+    elif nw.dependencies.is_into_dataframe(factors):
+        table = nw.from_native(factors, eager_only=True)
+        columns = [read_column(table[name].to_native()).rename(name) for name in table.columns]
+    elif isinstance(column := read_column(factors), pd.Series):
+        columns = [column]
+    elif hasattr(factors, "columns"):
+        raise ValueError("factors is a lazy table. Compute or collect it first.")
+    else:
+        columns = _unnamed_columns(factors)
+    return [(c.name if isinstance(c.name, str) else f"factor{i}", c) for i, c in enumerate(columns)]
+
+
+def _unnamed_columns(factors: Any) -> list[pd.Series]:
+    values = (
+        np.asarray(factors, object) if isinstance(factors, list | tuple) else _as_values(factors)
+    )
+    if values.ndim not in (1, 2):
         raise ValueError(
             f"factors must have one row a sample and one column a factor; its shape is "
-            f"{np.shape(factors)}."
+            f"{values.shape}."
         )
-    table = pd.DataFrame(factors)
-    return [(n if isinstance(n, str) else f"factor{n}", column) for n, column in table.items()]
+    if names := values.dtype.names:
+        return [_as_series(values[name]).rename(name) for name in names]
+    return [_as_series(column) for column in np.atleast_2d(values.T)]
+
+
+def _inferred(column: pd.Series) -> pd.Series:
+    """With the dtype that suits its objects, unless that is a float which rounds an integer."""
+    if column.dtype.kind == "S":
+        return column.astype(object)
+    inferred = column.infer_objects()
+    is_rounded = column.dtype == object and inferred.dtype.kind == "f" and inferred.notna().all()
+    return column if is_rounded and inferred.tolist() != column.tolist() else inferred
 
 
 def _check_column(column: pd.Series, what: str, n_samples: int | None) -> pd.Series:
@@ -106,7 +177,7 @@ def _check_column(column: pd.Series, what: str, n_samples: int | None) -> pd.Ser
             f"{what} has {len(column)} labels for {n_samples} samples: inconsistent numbers of "
             "samples. Labels are matched to the rows of X by position."
         )
-    column = column.reset_index(drop=True).infer_objects()
+    column = _inferred(column.reset_index(drop=True))
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {what} must hold labels.")
     missing = column.isna().to_numpy()
@@ -114,7 +185,7 @@ def _check_column(column: pd.Series, what: str, n_samples: int | None) -> pd.Ser
         missing = ~np.isfinite(column.to_numpy(float, na_value=np.nan))
     if missing.any():
         raise ValueError(
-            f"{what} has {missing.sum()} missing labels (NaN, None or infinity), the first at "
-            f"position {missing.argmax()}. Drop those samples, or give them a label."
+            f"{what} has {missing.sum()} missing labels (NaN, None, masked or infinity), the first "
+            f"at position {missing.argmax()}. Drop those samples, or give them a label."
         )
     return column

@@ -5,9 +5,17 @@ from math import ceil
 
 import numpy as np
 
-from skmultilinear._backend import like, map_blocks, namespace, take, to_device, widen, zeros
+from skmultilinear._backend import (
+    check_size,
+    like,
+    map_blocks,
+    namespace,
+    take,
+    to_device,
+    widen,
+    zeros,
+)
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_size
 from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._ridge import inverse_definite
 

@@ -12,6 +12,7 @@ from skmultilinear._backend import (
     CACHE_BYTES,
     add_up,
     batches,
+    check_size,
     column_rounds,
     compute_blocks,
     contiguous,
@@ -27,7 +28,7 @@ from skmultilinear._backend import (
 )
 from skmultilinear._typing import Array
 from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._numerics import check_finite, check_size
+from skmultilinear.algebra._numerics import check_finite
 from skmultilinear.algebra._products import mode_gram, multi_mode_product
 from skmultilinear.algebra._span import Span
 

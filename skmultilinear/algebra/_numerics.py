@@ -1,4 +1,4 @@
-"""Conventions that every numerical routine shares: precision, signs and size limits."""
+"""Conventions that every numerical routine shares: precision and signs."""
 
 from math import inf
 from numbers import Integral
@@ -9,20 +9,10 @@ from scipy import linalg
 from skmultilinear._backend import cast, floored, namespace, on_host, to_host, widen, working_dtype
 from skmultilinear._typing import Array, Rank
 
-MAX_BYTES = 4 * 2**30
 FRACTION = float | np.floating
 # NumPy and SciPy each run their own BLAS threads, and changing over costs more than factoring a
 # matrix of this order does.
 SMALL_ORDER = 600
-
-
-def check_size(n_values: int, what: str, remedy: str, itemsize: int = 8) -> None:
-    """Refuse an array past the size limit, before it is allocated."""
-    if n_values * itemsize > MAX_BYTES:
-        raise ValueError(
-            f"{what} would take {n_values * itemsize / 2**30:,.1f} GiB, and the limit for one "
-            f"array is {MAX_BYTES // 2**30} GiB. {remedy}"
-        )
 
 
 def check_finite(result: Array) -> Array:
@@ -122,3 +112,19 @@ def count_components(variances: Array, rank: Rank) -> int:
     if isinstance(rank, FRACTION) and rank < 1:
         return min(supported, int(np.searchsorted(variances.cumsum(), rank * variances.sum())) + 1)
     return min(supported, int(rank)) if isinstance(rank, Integral) else supported
+
+
+def count_for_recognition(variances: Array, vectors: Array, rank: Rank) -> int:
+    """As :func:`count_components`, but a fraction holds for two parts of the variance apart.
+
+    One is what all of a mode's levels share, in which the other factors show; the rest tells the
+    levels apart. Either can be nearly all, and recognition collapses without the other.
+    """
+    count = count_components(variances, rank)
+    if not isinstance(rank, FRACTION) or rank == 1:
+        return count
+    shared = variances * vectors.sum(axis=0) ** 2 / len(vectors)
+    for part in (shared, np.maximum(variances - shared, 0)):
+        if part.sum() > 1e-6 * variances.sum():  # more than rounding error
+            count = max(count, int(np.searchsorted(part.cumsum(), rank * part.sum())) + 1)
+    return count_components(variances, max(count, 2))  # in one dimension, every cosine is 1 or -1

@@ -4,6 +4,7 @@ import numpy as np
 
 from skmultilinear._backend import (
     cast,
+    check_size,
     contiguous,
     like,
     namespace,
@@ -17,7 +18,6 @@ from skmultilinear.algebra._cells import CellMap
 from skmultilinear.algebra._data_tensor import read_tensor
 from skmultilinear.algebra._numerics import (
     check_finite,
-    check_size,
     fix_signs,
     leading,
     unit,

@@ -106,15 +106,15 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
     return xp.reshape(product, (*before, matrix.shape[0], *after))
 
 
-def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array]) -> Array:
+def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array] | Sequence[Array]) -> Array:
     """Apply :func:`mode_product` along several modes, those that shrink most first.
 
     Parameters
     ----------
     tensor : array-like of shape (I_0, ..., I_M)
         The tensor.
-    matrices : mapping of int to ndarray of shape (J_mode, I_mode)
-        A matrix for each mode to multiply.
+    matrices : list or dict of ndarray of shape (J_mode, I_mode)
+        A matrix for each leading mode, as :func:`m_mode_svd` gives them; or a dict by mode.
 
     Returns
     -------
@@ -126,7 +126,8 @@ def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array]) -> Arra
     >>> multi_mode_product(np.ones((2, 3, 4)), {0: np.ones((1, 2)), 2: np.ones((2, 4))}).shape
     (1, 3, 2)
     """
-    tensor, matrices = as_array(tensor), {m: as_array(U) for m, U in matrices.items()}
+    pairs = matrices.items() if isinstance(matrices, Mapping) else enumerate(matrices)
+    tensor, matrices = as_array(tensor), {mode: as_array(U) for mode, U in pairs}
     for mode in sorted(matrices, key=lambda m: matrices[m].shape[0] / matrices[m].shape[-1]):
         tensor = mode_product(tensor, matrices[mode], mode)
     return tensor

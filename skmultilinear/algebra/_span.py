@@ -4,9 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from skmultilinear._backend import cast, like, map_rows, namespace, subtract, working_dtype
+from skmultilinear._backend import (
+    cast,
+    check_output,
+    check_size,
+    like,
+    map_rows,
+    namespace,
+    subtract,
+    working_dtype,
+)
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_finite, check_size, dots, squared_norms
+from skmultilinear.algebra._numerics import check_finite, dots, squared_norms
 from skmultilinear.algebra._ridge import ridge_inverse
 
 
@@ -68,6 +77,7 @@ class Span:
 
     def combine(self, coefficients: Array) -> Array:
         """The samples that have these coefficients."""
+        check_output((coefficients.shape[0], self.n_features), self.vectors)
         samples = like(coefficients, self.vectors) @ self.vectors
         samples += self.mean
         return samples

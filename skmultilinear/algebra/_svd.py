@@ -3,17 +3,25 @@
 from collections.abc import Mapping, Sequence
 from math import prod
 from numbers import Integral
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skmultilinear._backend import as_array, like, namespace, to_host
+from skmultilinear._backend import as_array, check_size, like, namespace, to_host
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._cells import CellMap
 from skmultilinear.algebra._data_tensor import DataTensor
-from skmultilinear.algebra._numerics import FRACTION, check_size, count_components, divide, spectrum
-from skmultilinear.algebra._products import multi_mode_product
+from skmultilinear.algebra._numerics import (
+    FRACTION,
+    check_finite,
+    count_components,
+    count_for_recognition,
+    divide,
+    fix_signs,
+    spectrum,
+)
+from skmultilinear.algebra._products import as_real, fold, mode_product, multi_mode_product, unfold
 
 # Modes whose joint Gram matrix is this small share one pass over the data. The largest mode is
 # cheaper on its own, as it can wait until the others have shrunk the tensor.
@@ -79,6 +87,9 @@ def m_mode_svd(
             f"ranks must hold 1 to {tensor.ndim} entries, each a count, a fraction or None; "
             f"got {ranks!r}."
         )
+    long = max(range(len(ranks)), key=lambda mode: tensor.shape[mode])
+    if tensor.shape[long] ** 2 > prod(tensor.shape) > 0:
+        return _with_long_mode(as_real(tensor), ranks, long, max_iter=max_iter, tol=tol)
     shape, rest = tensor.shape[: len(ranks)], tensor.shape[len(ranks) :]
     X = xp.reshape(tensor, (prod(shape), -1))
     data = DataTensor(X, CellMap(X, np.arange(prod(shape)), tuple(shape)), center=False)
@@ -89,6 +100,18 @@ def m_mode_svd(
     return core, [like(U, core) for U in matrices]
 
 
+def _with_long_mode(
+    tensor: Array, ranks: Sequence[Rank], mode: int, **options: Any
+) -> tuple[Array, list[Array]]:
+    """Solve within the span of the mode's vectors, which are fewer than they are long."""
+    span, short = namespace(tensor).linalg.qr(check_finite(unfold(tensor, mode)))
+    shape = *tensor.shape[:mode], -1, *tensor.shape[mode + 1 :]
+    core, matrices = m_mode_svd(fold(short, mode, shape), ranks, **options)
+    unsigned = span @ matrices[mode]
+    matrices[mode] = fix_signs(unsigned)
+    return mode_product(core, matrices[mode].T @ unsigned, mode), matrices
+
+
 def is_rank(rank: object) -> bool:
     """Whether this is a count, a fraction of the variance, or None."""
     if isinstance(rank, FRACTION):
@@ -97,12 +120,18 @@ def is_rank(rank: object) -> bool:
 
 
 def fit_modes(
-    tensor: GramSource, ranks: Sequence[Rank], order: Sequence[int], *, max_iter: int, tol: float
+    tensor: GramSource,
+    ranks: Sequence[Rank],
+    order: Sequence[int],
+    *,
+    max_iter: int,
+    tol: float,
+    for_recognition: bool = False,
 ) -> Modes:
     """Find the mode matrices, updating the modes in the given order (largest first)."""
     size = max(tensor.shape)
     check_size(size**2, f"A factor with {size:,} levels", "Is that column a label, or an id?")
-    fit = _AlternatingFit(tensor, ranks, order, max_iter, tol)
+    fit = _AlternatingFit(tensor, ranks, order, max_iter, tol, for_recognition)
     n_iter = next((n for n in range(1, max_iter + 1) if fit.sweep()), max_iter)
     modes = range(len(ranks))
     matrices = [fit.matrices[mode].astype(tensor.dtype) for mode in modes]
@@ -119,7 +148,9 @@ class _AlternatingFit:
         order: Sequence[int],
         max_iter: int,
         tol: float,
+        for_recognition: bool,
     ) -> None:
+        self.for_recognition = for_recognition
         self.tensor, self.ranks, self.max_iter, self.tol = tensor, list(ranks), max_iter, tol
         self.groups = _group_modes(tensor.shape, order)
         self.matrices: dict[int, Array] = {}
@@ -164,6 +195,8 @@ class _AlternatingFit:
     def _update(self, mode: int, gram: Array) -> float:
         """Take a mode's leading eigenvectors, and return the variance gained."""
         variances, vectors = spectrum(gram, self.tensor.dtype)
+        if self.for_recognition:
+            self.ranks[mode] = count_for_recognition(variances, vectors, self.ranks[mode])
         count = self.ranks[mode] = count_components(variances, self.ranks[mode])
         old, new = self.matrices.get(mode, vectors[:, :0]), vectors[:, :count]
         self.matrices[mode] = new

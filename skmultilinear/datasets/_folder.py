@@ -2,18 +2,31 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
 from sklearn.utils import Bunch
 
+from skmultilinear.datasets._decode import unreadable
+from skmultilinear.datasets._files import (
+    files_below,
+    has_image_content,
+    image_extensions,
+    is_hidden,
+    is_unreadable_photograph,
+)
 from skmultilinear.datasets._images import load_images
 
-SUBFOLDERS = r"(?P<person>[^/]+)/.+\.(?i:avif|bmp|gif|jfif|jp2|jpe?g|p[bgnp]m|png|tiff?|webp)"
-INTEGER, DECIMAL = re.compile(r"[+-]?\d+"), re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+SUBFOLDERS = r"(?P<person>[^/]+)/.+"
+# With more digits than these, int64 and float64 would lose some.
+INTEGER = re.compile(r"[+-]?0*[0-9]{1,18}")
+DECIMAL = re.compile(r"[+-]?(?=.{1,16}$)([0-9]+\.?[0-9]*|\.[0-9]+)")
+
+Labels = dict[Path, dict[str, Any]]  # the text of each group, by file
 
 
 def load_image_folder(
@@ -42,8 +55,8 @@ def load_image_folder(
     gray : bool, default=True
         Whether to convert to grey, and not to RGB.
     converters : dict, optional
-        A function of the text, by group. Otherwise labels that are all numbers become numbers;
-        ``str`` keeps them as text.
+        A function of the text, by group. Otherwise labels that are all numbers become numbers,
+        unless that would merge two of the target's names or lose digits. ``str`` keeps them text.
 
     Returns
     -------
@@ -76,25 +89,29 @@ def load_image_folder(
                 f"from {groups}."
             )
 
-    labels, skipped, names = {}, [], []
-    for file in _files(folder, frozenset()):
-        relative = PurePosixPath(normalize("NFC", file.relative_to(folder).as_posix()))
-        hidden = any(part.startswith((".", "__MACOSX")) for part in relative.parts)
-        name = str(relative) if "/" in regex.pattern else relative.name
-        if not hidden and (match := _match(regex, name)):
-            labels[file] = match.groupdict()
-        else:
-            skipped.append(file)
-            names += [] if hidden else [name]
+    files = list(files_below(folder))
+    names = {
+        file: normalize(
+            "NFC", file.relative_to(folder).as_posix() if "/" in regex.pattern else file.name
+        )
+        for file in files
+        if not is_hidden(file, folder)
+    }
+    labels = {file: match.groupdict() for file in names if (match := _match(regex, names[file]))}
+    if pattern is None:
+        labels = _images_only(labels, folder)
+    _report_unreadable(names, labels, regex, target)
     if not labels:
         wanted = (
             "is an image in a subfolder" if pattern is None else f"matches {regex.pattern} whole"
         )
-        examples = ", ".join(names[:: len(names) // 4 + 1])
+        examples = ", ".join(list(names.values())[:: len(names) // 4 + 1])
         found = f"Names there include: {examples}" if names else "It has no files."
         remedy = " If the labels are in the file names, give a pattern." * (pattern is None)
         raise ValueError(f"No file in {folder} {wanted}.{remedy} {found}")
 
+    if target not in converters and not _are_numbers(labels, target, padded=pattern is not None):
+        converters = {**converters, target: str}
     table = pd.DataFrame({name: _column(name, labels, converters.get(name)) for name in groups})
     images = load_images(labels, size=size, gray=gray)
     return Bunch(
@@ -103,7 +120,7 @@ def load_image_folder(
         target=table.pop(target),
         factors=table,
         paths=list(labels),
-        skipped=skipped,
+        skipped=[file for file in files if file not in labels],
     )
 
 
@@ -119,37 +136,74 @@ def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     return regex
 
 
-def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    """Every file below a folder, in order, following links that do not loop."""
-    if (real := folder.resolve()) not in ancestors:
-        for entry in sorted(folder.iterdir()):
-            yield from _files(entry, ancestors | {real}) if entry.is_dir() else [entry]
-
-
 def _match(regex: re.Pattern[str], name: str) -> re.Match[str] | None:
     stem, extension = os.path.splitext(name)
     spellings = (stem + ending for ending in (extension, extension.lower(), extension.upper()))
     return next(filter(None, map(regex.fullmatch, spellings)), None)
 
 
-def _column(
-    name: str, labels: Mapping[Path, Mapping[str, Any]], convert: Callable[[str], Any] | None
-) -> list[Any]:
-    texts = {file: groups[name] for file, groups in labels.items()}
-    if convert is None:
-        for file, text in texts.items():
-            if text is None:
-                raise ValueError(
-                    f"{file} has no {name!r}. Make that group required, or give it a converter "
-                    "that turns None into a label."
-                )
-        kinds: dict[re.Pattern[str], Callable[[str], Any]] = {INTEGER: int, DECIMAL: float}
-        fitting = (kind for form, kind in kinds.items() if all(map(form.fullmatch, texts.values())))
-        convert = next(fitting, str)
+def _images_only(labels: Labels, folder: Path) -> Labels:
+    """The files that are images by name or, for a person who has none, by content."""
+    extensions = image_extensions()
+    images = {file for file in labels if file.suffix.lower() in extensions}
+    people = {labels[file]["person"] for file in images}
+    others = [file for file in labels if labels[file]["person"] not in people]
+    images.update(f for f in others if not is_unreadable_photograph(f) and has_image_content(f))
+    people = {labels[f]["person"] for f in labels if f in images or is_unreadable_photograph(f)}
+    if images and (empty := sorted({labels[file]["person"] for file in others} - people)):
+        message = f"These subfolders of {folder} hold no images, and were left out: {empty}."
+        warnings.warn(message, stacklevel=3)
+    return {file: groups for file, groups in labels.items() if file in images}
+
+
+def _report_unreadable(
+    names: Mapping[Path, str], labels: Labels, regex: re.Pattern[str], target: str
+) -> None:
+    """Speak of the photographs that would have matched in a readable format, and have no copy."""
+    stems, people = {f.with_suffix("") for f in labels}, {own[target] for own in labels.values()}
+    extensions, lost = {".jpg", *(file.suffix for file in labels)}, []
+    for file, name in names.items():
+        if is_unreadable_photograph(file) and file.with_suffix("") not in stems:
+            renamed = (name.removesuffix(file.suffix) + extension for extension in extensions)
+            if found := next(filter(None, map(regex.fullmatch, renamed)), None):
+                if found[target] not in people:
+                    raise unreadable(file)
+                lost.append(file)
+    if lost:
+        warnings.warn(f"{len(lost)} left out: {unreadable(lost[0])}", stacklevel=3)
+
+
+def _number_type(texts: Collection[str]) -> Callable[[str], Any]:
+    kinds: dict[re.Pattern[str], Callable[[str], Any]] = {INTEGER: int, DECIMAL: float}
+    return next((kind for form, kind in kinds.items() if all(map(form.fullmatch, texts))), str)
+
+
+def _are_numbers(labels: Labels, target: str, *, padded: bool) -> bool:
+    """Whether numbers would give the names back; if `padded`, up to their sign and first zeros."""
+    names = set(_texts(target, labels).values())
+    kind = _number_type(names)
+    numbers = {name: str(kind(name)) for name in names}
+    if padded:
+        numbers = {name.lstrip("+-0"): own.lstrip("-0") for name, own in numbers.items()}
+    return len(set(map(kind, names))) == len(names) and list(numbers) == list(numbers.values())
+
+
+def _texts(name: str, labels: Labels) -> dict[Path, str]:
+    for file, groups in labels.items():
+        if groups[name] is None:
+            raise ValueError(
+                f"{file} has no {name!r}. Make that group required, or give it a converter that "
+                "turns None into a label."
+            )
+    return {file: groups[name] for file, groups in labels.items()}
+
+
+def _column(name: str, labels: Labels, convert: Callable[[str], Any] | None) -> list[Any]:
+    convert = convert or _number_type(_texts(name, labels).values())
     values = []
-    for file, text in texts.items():
+    for file, groups in labels.items():
         try:
-            values.append(convert(text))
+            values.append(convert(groups[name]))
         except (ValueError, TypeError, LookupError) as error:
             raise ValueError(f"The converter of {name!r} failed on {file}: {error!r}") from error
     return values

@@ -7,43 +7,44 @@ from itertools import chain
 from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from skmultilinear._backend import batches, map_blocks
+from skmultilinear._backend import batches, check_size, map_blocks
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_size_pair
-from skmultilinear.algebra._numerics import check_size
+from skmultilinear.datasets._decode import read_picture
+from skmultilinear.datasets._files import find_files
 from skmultilinear.preprocessing._filters import separable, shrinking_matrix, standardize
 
 FILES_AT_A_TIME = 16
 THUMBNAIL_SIDE, SAME_PHOTOGRAPH = 12, 0.995
 
 
-class _Picture(NamedTuple):
-    pixels: Array
-    stored_shape: tuple[int, int]
-
-
 def load_images(
-    paths: Iterable[str | PathLike[str]], *, size: Sequence[int] | None = None, gray: bool = True
+    paths: Iterable[str | PathLike[str]] | str | PathLike[str],
+    *,
+    size: Sequence[int] | None = None,
+    gray: bool = True,
+    root: str | PathLike[str] | None = None,
 ) -> Array:
-    """Read image files, for labels that you keep in a table of your own.
+    """Read image files, for probes or for labels that you keep in a table of your own.
 
-    EXIF rotation is applied and any alpha channel is dropped. Values run from 0 to 255 whatever
-    the bit depth, and a PGM file's own maximum value becomes 255.
+    Rotation tags are applied, and what is transparent becomes mid-grey. Values run from 0 for
+    black to 255 for white, whatever the encoding.
 
     Parameters
     ----------
-    paths : iterable of str or path
-        The files, in any format that Pillow reads.
+    paths : iterable of str or path, or a folder
+        The files: TIFF, or any format that Pillow has a plugin for. A folder stands for all the
+        images below it that are not hidden, sorted by path.
     size : (int, int), optional
         The height and the width to resize to. Without it, all images must have one size.
     gray : bool, default=True
         Whether to convert to grey, and not to RGB.
+    root : str or path, optional
+        The folder from which relative paths start. By default, the working directory.
 
     Returns
     -------
@@ -53,25 +54,24 @@ def load_images(
     Examples
     --------
     >>> import tempfile
+    >>> from PIL import Image
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     Image.new("RGB", (40, 60), "white").save(f"{folder}/a.png")
-    ...     load_images([f"{folder}/a.png"], size=(3, 2))
+    ...     load_images(["a.png"], size=(3, 2), root=folder)
     array([[[255, 255],
             [255, 255],
             [255, 255]]], dtype=uint8)
     """
-    if isinstance(paths, str | PathLike):
-        raise ValueError("paths must be a list of files. For a folder, use load_image_folder.")
-    files = list(paths)
-    if not files or not all(isinstance(file, str | PathLike) for file in files):
-        raise ValueError("paths must hold at least one path, and no missing values.")
+    files = find_files(paths, root)
     if size is not None:
         check_size_pair(size, "size")
-    first_shape = _read(files[0], None, gray).stored_shape if size is None else size
+    first_shape = read_picture(files[0], None, gray).stored_shape if size is None else size
     shape = (len(files), *first_shape, *(() if gray else (3,)))
     images, stored_shapes = _allocate(shape, np.uint8), []
     chunks = [files[i : i + FILES_AT_A_TIME] for i in range(0, len(files), FILES_AT_A_TIME)]
-    with closing(map_blocks(lambda chunk: [_read(f, size, gray) for f in chunk], chunks)) as read:
+    whites: dict[int, Path] = {}
+    read = map_blocks(lambda chunk: [read_picture(file, size, gray) for file in chunk], chunks)
+    with closing(read):
         pictures = tqdm(chain.from_iterable(read), total=len(files), unit="image", disable=None)
         for row, picture in enumerate(pictures):
             if picture.pixels.shape != shape[1:]:
@@ -80,6 +80,9 @@ def load_images(
                     f"{first_shape}. Give a size (height, width) to resize to, or leave such "
                     "files out if they are copies."
                 )
+            if picture.guessed_white:
+                whites.setdefault(picture.guessed_white, files[row])
+                _check_one_range(whites)
             if picture.pixels.dtype != np.uint8 and images.dtype == np.uint8:
                 images, coarse = _allocate(shape, np.float32), images
                 images[:row] = coarse[:row]
@@ -95,31 +98,14 @@ def _allocate(shape: tuple[int, ...], dtype: type) -> Array:
     return np.empty(shape, dtype)
 
 
-def _read(path: str | PathLike[str], size: Sequence[int] | None, gray: bool) -> _Picture:
-    try:
-        with Image.open(Path(path).expanduser()) as file:
-            image = _convert(ImageOps.exif_transpose(file), gray)
-    except FileNotFoundError:
-        raise
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+def _check_one_range(whites: dict[int, Path]) -> None:
+    if len(whites) > 1:
+        (white, file), (other_white, other) = whites.items()
         raise ValueError(
-            f"{path} cannot be read as an image ({error}). Repair it, or leave it out."
-        ) from error
-    stored_shape = image.height, image.width
-    if size is not None:
-        image = image.resize((size[1], size[0]), Image.Resampling.BILINEAR)
-    pixels = np.asarray(image)
-    return _Picture(pixels if gray or pixels.ndim == 3 else np.dstack([pixels] * 3), stored_shape)
-
-
-def _convert(image: Image.Image, gray: bool) -> Image.Image:
-    if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip
-        values = np.asarray(image, dtype=np.float32) / 257
-        return Image.fromarray(values if (values % 1).any() else values.astype(np.uint8))
-    if image.mode == "F":
-        return image
-    image.info.pop("transparency", None)
-    return image.convert("L" if gray else "RGB")
+            f"{file} and {other} hold floats or 32-bit integers, which do not say what is white. "
+            f"One seems to run to {white} and the other to {other_white}, unless it is just dark. "
+            "Save them with one range, or as 8-bit or 16-bit integers."
+        )
 
 
 def _warn_of_copies(images: Array, sizes: Array, files: Sequence[object]) -> None:

@@ -11,7 +11,14 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import block_threads, namespace
+from skmultilinear._backend import (
+    block_threads,
+    check_output,
+    check_size,
+    map_rows,
+    namespace,
+    take,
+)
 from skmultilinear._base import (
     FactorEstimator,
     check_input_features,
@@ -20,9 +27,9 @@ from skmultilinear._base import (
 )
 from skmultilinear._labels import Grid, RanksMixin, resolve_ranks, warn_lowered
 from skmultilinear._labels._grid import locate
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import (
-    atomic,
     check_choice,
     check_coefficients,
     check_number,
@@ -139,6 +146,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         check_is_fitted(self)
         return namespace(self._anchor).reshape(self._span.mean, self.sample_shape_)
 
+    @on_snapshot
     def transform(self, X: Any) -> Array:
         """Compute the response tensors (equation 7), by the exact pseudo-inverse of the basis.
 
@@ -156,6 +164,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         self._span.inverse(0)  # once, before the blocks all ask for it
         return transform_rows(self._respond, X, 2 * self._span.size)
 
+    @on_snapshot
     def inverse_transform(self, X: Any) -> Array:
         """Build the samples that have these responses.
 
@@ -172,6 +181,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         check_is_fitted(self)
         return self._as_samples(self._span.combine(check_coefficients(X, self._span.size)))
 
+    @on_snapshot
     def synthesize(self, table: Any) -> Array:
         """Build the model's sample for any combinations of the trained levels.
 
@@ -213,15 +223,25 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
     def _respond(self, X: Array) -> Array:
         return self._span.solve(X, 0)
 
-    def _decompose(self, X: Array, grid: Grid) -> Self:
+    def _decompose(self, X: Array, grid: Grid, *, for_recognition: bool = False) -> Self:
         check_choice(self.center, "center", (True, False))
         check_number(self.max_iter, "max_iter", integer=True)
         check_number(self.tol, "tol")
         ranks = resolve_ranks(self.n_components, grid)
 
-        with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
+        size = max(grid.shape)
+        check_size(size**2, f"A factor with {size:,} levels", "Is that column a label, or an id?")
+
+        with block_threads() if size <= SMALL_ORDER else nullcontext():
             tensor = data_tensor(X, grid.cells, grid.shape, center=self.center)
-            modes = fit_modes(tensor, ranks, grid.order, max_iter=self.max_iter, tol=self.tol)
+            modes = fit_modes(
+                tensor,
+                ranks,
+                grid.order,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                for_recognition=for_recognition,
+            )
             span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
         modes, self._span = self._change_basis(modes, span, grid.order)
 
@@ -247,4 +267,10 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
     def _build(self, vectors: Sequence[Array]) -> Array:
         """The samples that have one coefficient vector for each factor."""
-        return self._as_samples(self._span.combine(outer_rows(vectors)))
+        span, rows = self._span, np.arange(vectors[0].shape[0])
+        check_output((len(rows), span.n_features), span.vectors)
+
+        def build(some: Array) -> Array:
+            return span.combine(outer_rows([take(vector, some) for vector in vectors]))
+
+        return self._as_samples(map_rows(build, rows, span.size + span.n_features))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from skmultilinear._labels import is_ordered
+from skmultilinear._labels import as_numbers, is_ordered, kind
 from skmultilinear._labels._grid import locate
 from skmultilinear._typing import Array
 from skmultilinear.algebra._paths import shortest_path
@@ -15,7 +15,8 @@ from skmultilinear.algebra._paths import shortest_path
 class ViewAxis:
     """The trained views in order: their labels, their codes in the grid, and their positions.
 
-    Numbers are their own positions. Other labels stand at 0, 1, 2 and so on.
+    Numbers, and text that spells them, are their own positions. Other labels stand at 0, 1, 2 and
+    so on.
     """
 
     name: str
@@ -28,10 +29,12 @@ class ViewAxis:
     @classmethod
     def of(cls, name: str, levels: pd.Index, points: Array, period: float | None) -> "ViewAxis":
         """Arrange a grid's levels; `points` say how near they are, if they have no order."""
-        values, numeric = np.asarray(levels), np.asarray(levels).dtype.kind in "iuf"
+        is_declared = getattr(levels.dtype, "ordered", False) and kind(levels) == "string"
+        numbers = None if is_declared else as_numbers(levels)
+        numeric = numbers is not None
         codes, positions = np.arange(len(levels)), np.arange(len(levels), dtype=float)
-        if numeric:
-            positions = values.astype(float)
+        if numbers is not None:
+            positions = numbers
             if period is not None:
                 positions = positions.min() + (positions - positions.min()) % period
                 if len(np.unique(positions)) < len(positions):
@@ -68,12 +71,17 @@ class ViewAxis:
         """The positions of labels: any numbers, or else trained levels."""
         if not self.numeric:
             return self.positions[locate(self.levels, labels, self.name)]
-        if np.asarray(labels).dtype.kind not in "iuf":
+        if (numbers := as_numbers(labels)) is None:
             raise ValueError(f"{self.name!r} must be numbers; got {labels.tolist()[0]!r}.")
-        return self.confine(np.asarray(labels, dtype=float))
+        return self.confine(numbers)
 
     def label(self, positions: Array) -> Array | pd.Index:
-        """The positions themselves if they are in the user's unit, or else the nearest levels."""
-        if self.numeric:
+        """The positions themselves if the views were numbers, or else the nearest levels."""
+        if self.numeric and kind(self.levels) == "number":
             return positions
-        return self.levels.take(np.round(positions).astype(np.intp) % len(self.levels))
+        return self.levels.take(self.nearest(positions, self.positions))
+
+    def nearest(self, positions: Array, marks: Array) -> Array:
+        """For each position, the index of the nearest of some marks that ascend."""
+        ends = marks if self.period is None else np.append(marks, marks[0] + self.period)
+        return np.interp(positions, ends, np.arange(len(ends))).round().astype(np.intp) % len(marks)

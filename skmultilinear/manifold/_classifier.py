@@ -1,6 +1,7 @@
 """Multi-view recognition by nonlinear tensor decomposition."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,18 +9,22 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from skmultilinear._backend import check_output, check_size
 from skmultilinear._base import check_input_features, component_names, transform_rows
-from skmultilinear._gallery import Gallery
+from skmultilinear._gallery import Gallery, Samples
 from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
 from skmultilinear._labels._grid import locate
-from skmultilinear._recognizer import ProbabilityMixin, Recognizer
+from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import atomic, check_auto, check_choice, check_number, check_samples
+from skmultilinear._validation import check_auto, check_choice, check_number, check_samples
 from skmultilinear.algebra._numerics import squared_norms
+from skmultilinear.algebra._principal import sample_mean
 from skmultilinear.algebra._products import mode_product, outer_rows
 from skmultilinear.manifold import _learning
 from skmultilinear.manifold._axis import ViewAxis
 from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
+from skmultilinear.manifold._enrolment import core_tensor, newcomers
 from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Inference
 from skmultilinear.manifold._manifolds import (
     ConceptManifold,
@@ -36,7 +41,9 @@ MANIFOLDS: dict[str, Callable[[], ViewManifold]] = {
 }
 
 
-class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMixin, Recognizer):
+class NonlinearTensorFaceClassifier(
+    TransformerMixin, RanksMixin, ProbabilityMixin, EnrollingRecognizer
+):
     r"""Recognise at any view, by a generative model on a view manifold.
 
     The model of Tian, Fan and Gao (2008). Person k at the point x of the manifold looks like
@@ -78,7 +85,7 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted target labels.
+        The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
     views_ : pandas.Index of shape (n_views,)
@@ -88,7 +95,15 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
     mapping_ : RBFMapping
         The mapping from the manifold to the trained views' weights.
     identities_ : DataFrame of shape (n_classes, rank)
-        The identity coefficients.
+        The identity coefficients. A newcomer's are the nearest that the core can come.
+    core_ : ndarray of shape (rank, n_psi, n_terms) + sample_shape
+        The core tensor Z, with an axis for the identity, for ``mapping_.features``, and for the
+        further factors' ``terms_``. It is computed when asked for.
+    terms_ : ndarray of shape (n_conditions, n_terms)
+        The coefficients of each combination of the further factors, the last varying fastest.
+        Without any, a single 1.
+    mean_ : ndarray of shape sample_shape
+        The mean of the cells.
     n_components_ : dict of int
         The ranks that were used.
     sigma_ : float
@@ -152,7 +167,10 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         sigma = self._check_params()
         X, grid = self._read(X, y, factors, classes=True)
         check_view(self.view, grid)
-        ranks = resolve_ranks(self.n_components, grid)
+        ranks, n_people = resolve_ranks(self.n_components, grid), grid.shape[0]
+        check_size(
+            n_people**2, f"Decomposing {n_people:,} targets", "Fit on fewer, and enrol the rest."
+        )
         data = ViewCells.of(X, grid, self.view)
         self._view, self._further = data.view, data.further
         self._fit_manifold(data, grid, None if data.view is None else ranks[data.view])
@@ -161,34 +179,43 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
 
         sizes = [grid.shape[mode] for mode in data.further]
-        self._terms, used = _learning.condition_terms(
+        self.terms_, used = _learning.condition_terms(
             cells, sizes, [ranks[m] for m in data.further]
         )
-        images = mode_product(cells, np.linalg.pinv(self._terms).astype(cells.dtype), 2)
+        images = mode_product(cells, np.linalg.pinv(self.terms_).astype(cells.dtype), 2)
         signatures = _learning.identity_signatures(images, self.mapping_, ranks[0])
         if signatures.shape[1] < len(signatures):
             images = mode_product(images, signatures @ signatures.T, 0)
 
         self._steps = self._axis.subdivide(STEPS_BETWEEN_VIEWS)
         curve = self.manifold_.embed(self._steps)
-        self._model = ViewModel(images, data.mean, self.mapping_.weights(curve))
+        model = ViewModel(images, data.mean, self.mapping_.weights(curve))
         variance = float(squared_norms(cells).mean())
         settings = self.sigma_, self.domain, self.solver, self.max_iter
-        self._inference = Inference(
-            self._model, self.mapping_, curve, closed, signatures, variance, *settings
+        self._trained = Inference(
+            model, self.mapping_, curve, closed, signatures, n_people, variance, *settings
         )
+        self.mean_ = data.mean.reshape(self.sample_shape_)
 
         used_by_mode = {0: signatures.shape[1], data.view: curve.shape[1]} | dict(
             zip(data.further, used, strict=True)
         )
         self.n_components_ = grid.by_name(used_by_mode[mode] for mode in range(len(ranks)))
-        columns = component_names(TARGET, signatures.shape[1])
-        self.identities_ = pd.DataFrame(signatures, grid.levels[0].rename(TARGET), columns)
         self.n_iter_ = 1
-        self._gallery = Gallery.of(grid.levels[0], y)
+        templates = {"images": images, "signatures": signatures}
+        gallery = Gallery.of(grid.levels[0], y).with_templates(np.arange(n_people), templates)
+        self._set_gallery(gallery, self._trained)
         warn_lowered(ranks, self.n_components_)
         return self
 
+    @property
+    def core_(self) -> Array:
+        """The core tensor of equation 1, of shape (rank, n_psi, n_terms) + sample_shape."""
+        check_is_fitted(self)
+        core = mode_product(core_tensor(self._trained), self.mapping_.solution, 1)
+        return core.astype(self.mean_.dtype).reshape(*core.shape[:3], *self.sample_shape_)
+
+    @on_snapshot
     def transform(self, X: Any) -> Array:
         """Estimate each sample's identity coefficients and view.
 
@@ -206,8 +233,9 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         X = check_samples(self, X, "transform")
         return transform_rows(self._coefficients, X, self._values_per_sample)
 
+    @on_snapshot
     def synthesize(self, table: Any) -> Array:
-        """Build any known target at any view, under trained levels of the further factors.
+        """Build any known or enrolled target at any view, under trained levels of other factors.
 
         Parameters
         ----------
@@ -221,21 +249,20 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
             The samples.
         """
         check_is_fitted(self)
-        grid, span = self._grid, self._model.span
+        grid, model = self._grid, self._inference.model
         columns = grid.read_table(table)
-        people, *codes = (
-            locate(grid.levels[m], columns[m], grid.names[m]) for m in (0, *self._further)
-        )
+        people = self._gallery.first_entries(columns[0])
+        check_output((len(people), self.n_features_in_), model.images)
+        codes = (locate(grid.levels[m], columns[m], grid.names[m]) for m in self._further)
         views = (
             np.zeros(len(people)) if self._view is None else self._axis.read(columns[self._view])
         )
-        sizes = [grid.shape[mode] for mode in self._further]
-        terms = self._terms[np.ravel_multi_index((0 * people, *codes), (1, *sizes))]
-        weights = outer_rows([self.mapping_.weights(self.manifold_.embed(views)), terms])
-        images = span.vectors.reshape(len(self.classes_), weights.shape[1], -1)
-        samples = np.empty((len(people), span.n_features), span.dtype)
+        terms = self.terms_[np.ravel_multi_index((0 * people, *codes), (1, *self._further_sizes))]
+        weights = self.mapping_.weights(self.manifold_.embed(views))
+        samples = np.empty((len(people), self.n_features_in_), model.span.dtype)
         for person in np.unique(people):
-            samples[people == person] = weights[people == person] @ images[person] + span.mean
+            rows, images = people == person, model.images[person].reshape(-1, self.n_features_in_)
+            samples[rows] = outer_rows([weights[rows], terms[rows]]) @ images + model.span.mean
         return self._as_samples(samples)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
@@ -285,9 +312,45 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         )
         self._axis, self.views_, self.manifold_ = axis, axis.levels.rename(name), manifold
 
+    def _set_gallery(self, gallery: Gallery, inference: Inference) -> None:
+        self._gallery, self._inference = gallery, inference
+        signatures = inference.signatures[np.unique(gallery.owners, return_index=True)[1]]
+        columns = component_names(TARGET, signatures.shape[1])
+        self.identities_ = pd.DataFrame(signatures, gallery.levels.rename(TARGET), columns)
+
+    def _known_codes(self, factors: pd.DataFrame) -> Array:
+        """The step of the curve, and then the further factors' codes; -1 where unknown."""
+        codes = np.c_[np.zeros(len(factors), np.intp), super()._known_codes(factors)]
+        steps = codes[:, 0]
+        if self._view is not None:
+            levels = codes[:, self._view]
+            steps = np.where(
+                levels < 0, -1, STEPS_BETWEEN_VIEWS * self._axis.codes.argsort()[levels]
+            )
+            if self._axis.numeric and self._axis.name in factors:
+                steps = self._axis.nearest(self._axis.read(factors[self._axis.name]), self._steps)
+        return np.c_[steps, codes[:, self._further]]
+
+    def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
+        sample_mean(X)  # which refuses NaN
+        gallery, entries = self._gallery.with_samples(y, Samples(X, codes))
+        people = gallery.samples_of(entries)
+        gallery = gallery.with_templates(
+            entries, newcomers(people, self._trained, self.terms_, self._further_sizes)
+        )
+        trained, own = self._trained.model, gallery.templates
+        model = ViewModel(own["images"], trained.span.mean, trained.weights)
+        self._set_gallery(
+            gallery, replace(self._trained, model=model, signatures=own["signatures"])
+        )
+
+    @property
+    def _further_sizes(self) -> list[int]:
+        return [self._grid.shape[mode] for mode in self._further]
+
     @property
     def _values_per_sample(self) -> int:
-        return 2 * self._model.span.size
+        return 2 * self._inference.model.span.size
 
     def _positions(self, estimate: Estimate) -> Array:
         steps, period = self._steps, self._axis.period
@@ -297,15 +360,15 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
         return self._axis.confine(np.interp(along, np.arange(len(steps)), steps))
 
     def _coefficients(self, X: Array) -> Array:
+        model, signatures = self._trained.model, self._trained.signatures  # enrolment changes none
+
         def coefficients(products: Array, estimate: Estimate) -> Array:
-            terms = self._model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
-            found = self._model.identities(
-                products, estimate.steps, terms, self._inference.signatures
-            )
+            terms = model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
+            found = model.identities(products, estimate.steps, terms, signatures)
             views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
             return np.column_stack([found, *views])
 
-        return self._inference.read(X, coefficients, mixes=True)
+        return self._trained.read(X, coefficients, mixes=True)
 
     def _scores(self, X: Array) -> Array:
         return self._inference.read(X, lambda _, estimate: estimate.scores)
@@ -313,12 +376,12 @@ class NonlinearTensorFaceClassifier(TransformerMixin, RanksMixin, ProbabilityMix
     def _estimate(self, X: Array) -> Array:
         def labels(products: Array, estimate: Estimate) -> Array:
             people = estimate.scores.argmax(axis=1)
-            conditions = self._model.nearest_terms(products, estimate.steps, people, self._terms)
+            conditions = self._inference.model.nearest_terms(
+                products, estimate.steps, people, self.terms_
+            )
             codes = np.empty((len(people), len(self.factor_names_)))
             codes[:, 0] = people
-            codes[:, self._further] = split_conditions(
-                conditions, [self._grid.shape[m] for m in self._further]
-            )
+            codes[:, self._further] = split_conditions(conditions, self._further_sizes)
             if self._view is not None:
                 codes[:, self._view] = self._positions(estimate)
             return codes

@@ -28,13 +28,17 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Inference:
-    """The EM-like iteration. `curve` holds the manifold's point at each step of the model."""
+    """The EM-like iteration. `curve` holds the manifold's point at each step of the model.
+
+    The first `n_trained` people make the core tensor, and any others have been enrolled.
+    """
 
     model: ViewModel
     mapping: RBFMapping
     curve: Array
     closed: bool
     signatures: Array
+    n_trained: int
     variance: float
     sigma: float
     domain: str
@@ -97,9 +101,12 @@ class Inference:
         if self.domain == "image":
             return self._log_likelihood(errors, self.variance)
         terms = self.model.terms(products, steps, errors.argmin(axis=1))
-        found = self.model.identities(products, steps, terms, self.signatures)
+        is_trained = np.arange(len(self.signatures))[:, None] < self.n_trained
+        found = self.model.identities(products, steps, terms, self.signatures * is_trained)
         distances = cdist(found, self.signatures, "sqeuclidean")
-        return self._log_likelihood(distances, squared_norms(self.signatures).mean())
+        return self._log_likelihood(
+            distances, squared_norms(self.signatures[: self.n_trained]).mean()
+        )
 
     def _search_start(self, errors: Array) -> Array:
         """The view of the best person. Averaging views as in equation 2 can land between modes."""

@@ -8,7 +8,7 @@ import numpy as np
 from skmultilinear._backend import like
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import divide, leading, squared_norms
+from skmultilinear.algebra._numerics import count_for_recognition, divide, spectrum, squared_norms
 from skmultilinear.algebra._products import mode_gram, mode_product
 from skmultilinear.manifold._rbf import RBFMapping
 
@@ -30,7 +30,7 @@ def condition_terms(
     factors' components.
     """
     tensor = cells.reshape(-1, *sizes, cells.shape[-1])
-    matrices = [leading(mode_gram(tensor, [m + 1]), r, cells.dtype) for m, r in enumerate(ranks)]
+    matrices = [_mode_matrix(tensor, m + 1, r) for m, r in enumerate(ranks)]
     one: Array = np.ones((1, 1))
     products = reduce(np.kron, matrices, one)
     products = products - products.mean(axis=0)
@@ -43,7 +43,12 @@ def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array
     """The second decomposition: the person mode of the stacked mapping matrices B."""
     # The triangular factor has the solution's inner products, in fewer rows.
     coefficients = mode_product(images, like(np.linalg.qr(mapping.solution).R, images), 1)
-    return leading(mode_gram(coefficients, [0]), rank, images.dtype).astype(images.dtype)
+    return _mode_matrix(coefficients, 0, rank).astype(images.dtype)
+
+
+def _mode_matrix(tensor: Array, mode: int, rank: Rank) -> Array:
+    variances, vectors = spectrum(mode_gram(tensor, [mode]), tensor.dtype, rank)
+    return vectors[:, : count_for_recognition(variances, vectors, rank)]
 
 
 def held_out_sigma(cells: Array, observed: Array, closed: bool) -> float:

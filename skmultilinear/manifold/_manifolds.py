@@ -12,6 +12,7 @@ from scipy.sparse import SparseEfficiencyWarning
 from sklearn.base import BaseEstimator, clone
 from sklearn.manifold import Isomap
 
+from skmultilinear._backend import filters_kept
 from skmultilinear._typing import Array, Rank
 from skmultilinear.algebra._numerics import count_components, divide, spectrum, unit
 
@@ -181,7 +182,7 @@ class DataManifold(ViewManifold):
         curves = np.zeros((len(grams), len(common), size))
         for curve, gram in zip(curves, grams, strict=True):
             if (points := principal_coordinates(gram)).any():
-                with warnings.catch_warnings():
+                with filters_kept(), warnings.catch_warnings():
                     # Isomap joins a graph that has come apart, which is cheap for so few points.
                     warnings.simplefilter("ignore", SparseEfficiencyWarning)
                     warnings.filterwarnings("ignore", "The number of connected components")

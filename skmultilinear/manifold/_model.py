@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from skmultilinear._backend import batches
+from skmultilinear._backend import batches, check_size
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_size, divide
+from skmultilinear.algebra._numerics import divide
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._ridge import ridge_inverse
 from skmultilinear.algebra._span import Span
@@ -28,6 +28,7 @@ class ViewModel:
 
     def __init__(self, images: Array, mean: Array, weights: Array) -> None:
         self.shape = n_people, n_views, n_terms = images.shape[:3]
+        self.images = images
         self.span = Span(images.reshape(-1, images.shape[3]), mean)
         self.weights = weights.astype(images.dtype)
         size = n_people * (len(weights) + n_views**2) * n_terms**2

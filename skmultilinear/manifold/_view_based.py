@@ -6,8 +6,8 @@ import numpy as np
 
 from skmultilinear._gallery import Gallery
 from skmultilinear._recognizer import Recognizer
+from skmultilinear._state import atomic
 from skmultilinear._typing import Array, Rank
-from skmultilinear._validation import atomic
 from skmultilinear.algebra._numerics import check_finite, divide, squared_norms
 from skmultilinear.algebra._principal import principal_axes
 from skmultilinear.algebra._svd import is_rank

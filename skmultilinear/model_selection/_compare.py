@@ -14,11 +14,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from skmultilinear._backend import as_array, is_dask, namespace, on_device
-from skmultilinear._base import FactorEstimator
 from skmultilinear._labels import read_factors, read_target
 from skmultilinear._routing import fit_with, requested, take_rows
 from skmultilinear._typing import Array
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
+from skmultilinear.recognition import OpenSetClassifier
 
 
 def compare(
@@ -118,7 +118,7 @@ def _takes_images(estimator: Any) -> bool:
         return _takes_images(next(used))
     if isinstance(estimator, VotingClassifier):
         return all(_takes_images(voter) for _, voter in estimator.estimators if voter != "drop")
-    passes_on = hasattr(estimator, "cv") or isinstance(estimator, FactorEstimator)
+    passes_on = hasattr(estimator, "cv") or isinstance(estimator, OpenSetClassifier)
     if passes_on and getattr(estimator, "estimator", None) is not None:
         return _takes_images(estimator.estimator)
     # A step that does no validation, such as FunctionTransformer, takes what the user passed.

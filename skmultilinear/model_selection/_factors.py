@@ -10,8 +10,15 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 
-from skmultilinear._composite import predict_factors
-from skmultilinear._labels import TARGET, read_factors, read_target
+from skmultilinear._composite import predict_factors, steps
+from skmultilinear._labels import (
+    TARGET,
+    accuracy,
+    as_numbers,
+    check_kind,
+    read_factors,
+    read_target,
+)
 from skmultilinear._routing import count_rows, fit_with, requested, take_rows
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_choice, check_number
@@ -132,12 +139,17 @@ class _FactorScorer:
             )
         else:
             truth = select_column(read_factors(factors, count_rows(X)), self.factor)
-        found = np.asarray(select_column(predict_factors(estimator, X), truth.name))
+        found = select_column(predict_factors(estimator, X), truth.name)
         if self.metric == "accuracy":
-            return float(np.mean(found == np.asarray(truth)))
-        if found.dtype.kind not in "iuf":
+            # Among targets, the label of strangers may be of another type.
+            unknown = getattr(steps(estimator)[-1], "unknown_label_", None)
+            given, named = (own[[label != unknown for label in own]] for own in (truth, found))
+            check_kind(given, named, f"The labels of {self.factor!r}", loosely=True)
+            return accuracy(truth, found)
+        numbers = [as_numbers(labels) for labels in (found, truth)]
+        if numbers[0] is None or numbers[1] is None:
             raise ValueError(f"The levels of {self.factor!r} are not numbers. Score its accuracy.")
-        errors = np.abs(found - np.asarray(truth, dtype=float))
+        errors = np.abs(numbers[0] - numbers[1])
         if self.period is not None:
             errors = np.minimum(errors % self.period, -errors % self.period)
         return -float(errors.mean())

@@ -19,7 +19,8 @@ from tqdm import tqdm
 
 from skmultilinear._labels import read_target
 from skmultilinear._routing import requested
-from skmultilinear._validation import atomic, check_choice
+from skmultilinear._state import atomic
+from skmultilinear._validation import check_choice
 from skmultilinear.model_selection._sweep import Sweep
 
 

@@ -69,9 +69,10 @@ class _FactorSplitter(BaseCrossValidator):
                 f"{type(self).__name__} needs labels to split by. Pass groups=factors, or turn "
                 "on metadata routing, which also reaches the splitter of a nested search."
             )
-        if groups is not None and np.ndim(groups) == 1:
-            groups = pd.Series(groups).rename(None)  # whatever its name, it is the one to use
-        return read_factors(factors if groups is None else groups)
+        table = read_factors(factors if groups is None else groups)
+        if groups is not None and table.shape[1] == 1 and not hasattr(groups, "columns"):
+            return table.set_axis(["factor0"], axis=1)  # whatever its name, it is the one to use
+        return table
 
 
 class LeaveOneViewOut(_FactorSplitter):

@@ -1,6 +1,5 @@
 """Scoring the candidates of one fold, with their common work done once."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
@@ -11,9 +10,15 @@ import numpy as np
 from sklearn import clone, get_config
 from sklearn.pipeline import Pipeline
 
-from skmultilinear._backend import is_dask, map_blocks, on_device, working_memory
-from skmultilinear._labels import RanksMixin
-from skmultilinear._routing import requested, take_rows
+from skmultilinear._backend import (
+    as_array,
+    is_dask,
+    map_blocks,
+    on_device,
+    working_memory,
+)
+from skmultilinear._labels import RanksMixin, silent_ranks
+from skmultilinear._routing import requested, take_metadata, take_rows
 from skmultilinear._typing import Array
 from skmultilinear.algebra._kernel import Kernel, Place, place_of, placed
 
@@ -71,16 +76,15 @@ class Sweep:
             return [self._failed(Outcome(), error) for _ in models]
 
         def evaluate(model: Any) -> Outcome:
-            return self._evaluate(clone(model), samples, index)
+            with silent_ranks():  # they are reported
+                return self._evaluate(clone(model), samples, index)
 
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "n_components was lowered")  # it is reported
-            # The first candidate builds what all share. What is left of the others is too small
-            # for BLAS to spread over cores, but users' own code may not be safe on threads.
-            first, model = evaluate(models[0]), self._model(models[0])
-            last = models[0][-1] if self.names else model
-            threads = self.plain_scoring and last is model and place_of(samples["train"])
-            return [first, *(map_blocks if threads else map)(evaluate, models[1:])]
+        # The first candidate builds what all share. What is left of the others is too small for
+        # BLAS to spread over cores, but users' own code may not be safe on threads.
+        first, model = evaluate(models[0]), self._model(models[0])
+        last = models[0][-1] if self.names else model
+        threads = self.plain_scoring and last is model and place_of(samples["train"])
+        return [first, *(map_blocks if threads else map)(evaluate, models[1:])]
 
     def _model(self, estimator: Any) -> Any:
         return estimator[len(self.head)] if self.names else estimator
@@ -137,11 +141,7 @@ class Sweep:
         return getattr(model, method)(X, take_rows(self.y, rows), **params)
 
     def _rows(self, params: Mapping[str, Any], rows: Array) -> dict[str, Any]:
-        def per_sample(value: Any) -> bool:
-            sized = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
-            return sized and len(value) == len(self.y)
-
-        return {name: take_rows(v, rows) if per_sample(v) else v for name, v in params.items()}
+        return take_metadata(params, rows, len(self.y))
 
     def _failed(self, outcome: Outcome, error: Exception) -> Outcome:
         if self.raise_errors:
@@ -153,7 +153,7 @@ class Sweep:
         """The samples' kernel, if the model can use it and it is smaller than they are."""
         if not isinstance(self._model(self.estimator), RanksMixin) or is_dask(X) or on_device(X):
             return None
-        X = np.asarray(X)
+        X = as_array(X)
         pays = len(X) ** 2 <= X.size and 8 * len(X) ** 2 <= working_memory()
         return Kernel(X) if pays and X.dtype.kind in "biuf" else None
 

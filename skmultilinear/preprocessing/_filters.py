@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from skmultilinear._backend import as_float, contiguous, like, namespace, subtract
+from skmultilinear._backend import as_float, check_size, contiguous, like, namespace, subtract
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_finite, check_size, divide, squared_norms
+from skmultilinear.algebra._numerics import check_finite, divide, squared_norms
 
 MIN_SIDE = 8  # anything shorter is no side of a picture
 
@@ -42,6 +42,12 @@ def check_image_shape(image_shape: Any, sample_shape: Sequence[int]) -> Layout |
     if len(shape) == 3 and shorter >= MIN_SIDE and (first < MIN_SIDE or 2 * first <= shorter):
         return Layout(shape[1], shape[2], first, channels_first=True)
     return Layout(shape[0], shape[1], prod(shape[2:]))
+
+
+def is_picture(sample_shape: Sequence[int], image_shape: Any = None) -> bool:
+    """Whether samples have two sides that are long enough for an image."""
+    layout = check_image_shape(image_shape, sample_shape)
+    return layout is not None and min(layout.height, layout.width) >= MIN_SIDE
 
 
 def image_blocks(X: Array) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from sklearn.utils import Tags
 
 from skmultilinear._backend import to_host
 from skmultilinear._base import check_input_features, component_names, transform_rows
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
-from skmultilinear._validation import atomic, check_number, check_samples
+from skmultilinear._validation import check_number, check_samples
 from skmultilinear.algebra._principal import sample_mean
 from skmultilinear.preprocessing import _filters
 
@@ -49,6 +50,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         self.output_shape_ = self._filtered(to_host(X[:1])).shape[1:]
         return self
 
+    @on_snapshot
     def transform(self, X: Any) -> Array:
         """Filter each image on its own.
 

@@ -13,12 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from skmultilinear._backend import like, namespace, take, to_host
 from skmultilinear._gallery import Gallery, Samples
 from skmultilinear._labels import RanksMixin
+from skmultilinear._newcomers import Donors
 from skmultilinear._recognizer import EnrollingRecognizer
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
-from skmultilinear._validation import atomic
+from skmultilinear.algebra._products import outer_rows
 from skmultilinear.decomposition import MultilinearPCA
 
-INPUT_ATTRIBUTES = {"sample_shape_", "n_features_in_", "feature_names_in_", "_anchor"}
+INPUT_ATTRIBUTES = {"sample_shape_", "n_features_in_", "feature_names_in_", "_anchor", "_unit"}
 
 
 class BasisRecognizer(RanksMixin, EnrollingRecognizer):
@@ -50,7 +52,7 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         for name in INPUT_ATTRIBUTES & set(vars(self)):
             setattr(basis, name, getattr(self, name))
         basis._set_grid(grid)
-        self.basis_ = basis._decompose(X, grid)
+        self.basis_ = basis._decompose(X, grid, for_recognition=True)
         self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
         self._modes = [like(U, self._anchor) for U in basis._modes]
         self._prepare()
@@ -59,8 +61,11 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         )
         return self
 
+    @on_snapshot
     def synthesize(self, table: Any) -> Array:
         """Build any known or enrolled target under any combination of the trained levels.
+
+        A newcomer keeps the detail of their enrolled samples, which no signature could hold.
 
         Parameters
         ----------
@@ -75,8 +80,22 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         check_is_fitted(self)
         columns = self._grid.read_table(table)
         others = self.basis_._signatures(columns, range(1, len(columns)))
-        targets = to_host(take(self._signatures, self._gallery.first_entries(columns[0])))
-        return self.basis_._build([targets, *others])
+        entries = self._gallery.first_entries(columns[0])
+        samples = self.basis_._build([to_host(take(self._signatures, entries)), *others])
+        if not len(newcomers := np.unique(entries[entries >= self._grid.shape[0]])):
+            return samples
+        span, xp = self.basis_._span, namespace(samples)
+        core = xp.reshape(span.vectors, (self._ranks[0], -1, span.n_features))
+        donors, trained = Donors.of(self.basis_._modes[0], core, span.mean), self._conditions
+        for entry, own in zip(newcomers, self._gallery.samples_of(newcomers), strict=True):
+            rows, values = np.flatnonzero(entries == entry), to_host(own.values)
+            allowed = self._grid.allowed_conditions(own.conditions)
+            seen = trained[donors.likeliest(values, trained, allowed)]
+            wanted = outer_rows([np.ones((len(rows), 1)), *(U[rows] for U in others)])
+            predicted = self._as_samples(like(donors.predict(values, seen, wanted), samples))
+            for index, row in enumerate(rows.tolist()):
+                samples[row, ...] = predicted[index, ...]
+        return samples
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, such as ``n_components__view=3`` or ``basis__center=False``.
@@ -108,12 +127,15 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         """Do in ``fit`` the work that all probes share."""
 
     @abstractmethod
-    def _record(self, X: Array) -> Array:
-        """What to keep of each enrolled sample."""
+    def _joint_signature(self, X: Array, codes: Array) -> Array:
+        """One target signature from one person's samples and the levels known for them."""
 
-    @abstractmethod
-    def _joint_signature(self, records: Array, codes: Array) -> Array:
-        """One target signature from one person's records and the levels known for them."""
+    @property
+    def _conditions(self) -> Array:
+        """For each trained condition, the outer product of its levels' signatures."""
+        modes, codes = self.basis_._modes[1:], self._grid.conditions
+        rows = (U[own] for U, own in zip(modes, codes.T, strict=True))
+        return outer_rows([np.ones((len(codes), 1)), *rows])
 
     @property
     def _ranks(self) -> list[int]:
@@ -128,7 +150,7 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
 
     def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
         """Keep the trained signatures, and one more for each label that has been enrolled."""
-        gallery, entries = self._gallery.with_samples(y, Samples(self._record(X), codes))
+        gallery, entries = self._gallery.with_samples(y, Samples(like(X, self._anchor), codes))
         signatures = [self._joint_signature(*own) for own in gallery.samples_of(entries)]
         self._gallery = self._with_signatures(gallery, entries, namespace(X).stack(signatures))
 

@@ -12,6 +12,7 @@ from skmultilinear._backend import like, namespace, subtract, to_host
 from skmultilinear._base import check_input_features, transform_rows
 from skmultilinear._gallery import Gallery
 from skmultilinear._labels import TARGET
+from skmultilinear._state import on_snapshot
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_auto, check_coefficients, check_number, check_samples
 from skmultilinear.algebra._numerics import divide, unit
@@ -46,6 +47,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         self.max_iter = max_iter
         self.tol = tol
 
+    @on_snapshot
     def transform(self, X: Any) -> Array:
         """Compute each sample's coefficient vectors.
 
@@ -62,6 +64,7 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         X = check_samples(self, X, "transform")
         return transform_rows(self._coefficients, X, self._values_per_sample)
 
+    @on_snapshot
     def inverse_transform(self, X: Any) -> Array:
         """Build the samples that have these coefficient vectors.
 
@@ -79,8 +82,12 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         X = like(check_coefficients(X, sum(self._ranks)), self._anchor)
         return self.basis_._build(self._projector.split(X))
 
+    @on_snapshot
     def residual(self, X: Any) -> Array:
-        """Compute what the coefficient vectors leave unexplained: the rho of equation 5.
+        """Compute what the coefficient vectors leave unexplained.
+
+        This is more than the rho of equation 5, which is orthogonal to the basis: it also holds
+        what the basis spans but no single vector for each factor can express.
 
         Parameters
         ----------
@@ -208,12 +215,9 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         codes[:, scalar] = np.column_stack(np.unravel_index(best, sizes))
         return codes
 
-    def _record(self, X: Array) -> Array:
+    def _joint_signature(self, X: Array, codes: Array) -> Array:
         inner = self.basis_._span.inner(X)
-        return namespace(X).stack([self.basis_._span.solve(X, self.alpha_, inner), inner], axis=1)
-
-    def _joint_signature(self, records: Array, codes: Array) -> Array:
-        responses, inner = records[:, 0, :], records[:, 1, :]
+        responses = self.basis_._span.solve(X, self.alpha_, inner)
         return self._projector.joint_signature(responses, inner, codes, self._modes[1:])
 
 

@@ -9,6 +9,7 @@ from skmultilinear._backend import (
     CACHE_BYTES,
     add_up,
     batches,
+    check_size,
     floored,
     like,
     map_blocks,
@@ -19,7 +20,7 @@ from skmultilinear._backend import (
 )
 from skmultilinear._typing import Array, Ranks
 from skmultilinear._validation import check_number
-from skmultilinear.algebra._numerics import check_size, dots, squared_norms
+from skmultilinear.algebra._numerics import dots, squared_norms
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._ridge import ridge_inverse
 from skmultilinear.decomposition import MultilinearPCA
@@ -86,8 +87,7 @@ class TensorFacesClassifier(BasisRecognizer):
     def _prepare(self) -> None:
         rank, conditions = self._ranks[0], self._grid.conditions
         check_size(len(conditions) * rank**2, "The projections", "Lower the target's rank.")
-        rows = [U[codes] for U, codes in zip(self.basis_._modes[1:], conditions.T, strict=True)]
-        self._weights = like(outer_rows([np.ones((len(conditions), 1)), *rows]), self._anchor)
+        self._weights = like(self._conditions, self._anchor)
         self._grams = map_rows(self._slice_grams, self._weights, rank**2, budget=2**25, at_least=1)
         invert = partial(ridge_inverse, alpha=self._alpha)
         self._inverses = map_rows(invert, self._grams, 4 * rank**2, at_least=1)
@@ -111,9 +111,6 @@ class TensorFacesClassifier(BasisRecognizer):
         )
         return add_up(map_blocks(grams_of, parts, on=basis))[0]
 
-    def _record(self, X: Array) -> Array:
-        return self.basis_._span.inner(X)
-
     def _projections(self, inner: Array) -> Iterator[tuple[Array, Array]]:
         """For a few slices at a time: the probes' products with them, and their projections.
 
@@ -133,7 +130,7 @@ class TensorFacesClassifier(BasisRecognizer):
     def _distances(self, X: Array) -> Iterator[Array]:
         """Squared distances less the signatures' squared lengths: (n_slices, n, n_signatures)."""
         signatures = -2 * self._signatures.T
-        for _, projections in self._projections(self._record(X)):
+        for _, projections in self._projections(self.basis_._span.inner(X)):
             distances = projections @ signatures
             distances += squared_norms(projections)[:, :, None]
             yield distances
@@ -156,10 +153,10 @@ class TensorFacesClassifier(BasisRecognizer):
         entries, slices = best_levels([scores, -xp.concat(of_slices).T]).T
         return np.column_stack([entries, self._grid.conditions[slices]])
 
-    def _joint_signature(self, records: Array, codes: Array) -> Array:
+    def _joint_signature(self, X: Array, codes: Array) -> Array:
         """Least squares over all images, each in the allowed slice that leaves least residual."""
-        xp = namespace(records)
-        products, projections = map(xp.concat, zip(*self._projections(records), strict=True))
+        xp, inner = namespace(X), self.basis_._span.inner(X)
+        products, projections = map(xp.concat, zip(*self._projections(inner), strict=True))
         allowed = self._grid.allowed_conditions(codes).T
         gains = np.where(allowed, to_host(dots(products, projections)), -np.inf)
         # The levels of a rank-1 factor all tie, and rounding must not choose between them.

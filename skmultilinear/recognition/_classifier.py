@@ -10,9 +10,10 @@ from sklearn.utils import Tags
 from skmultilinear._backend import like, namespace, to_host
 from skmultilinear._gallery import Gallery
 from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
-from skmultilinear._validation import atomic, check_samples
-from skmultilinear.preprocessing._filters import MIN_SIDE, Layout, check_image_shape
+from skmultilinear._validation import check_samples
+from skmultilinear.preprocessing._filters import Layout, check_image_shape, is_picture
 from skmultilinear.recognition._model import Model
 from skmultilinear.recognition._priors import log_priors, read_priors
 from skmultilinear.recognition._sources import Coded, Source
@@ -91,7 +92,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         self._priors = read_priors(self.priors, grid.levels[0])
         labels = np.asarray(grid.levels[0])[grid.codes[:, 0]]
         layout = check_image_shape(self.image_shape, self.sample_shape_)
-        is_image = layout is not None and min(layout.height, layout.width) >= MIN_SIDE
+        is_image = is_picture(self.sample_shape_, self.image_shape)
         coded = self._learn_sources(X, labels, layout if is_image else None)
         trial = Trial.of(X, labels, grid, *coded[0])
         selection = trial.select(coded)
@@ -100,9 +101,12 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             trial = Trial.of(X, labels, grid, *coded[0])
             selection = trial.select(coded)
         self._model = Model.learn(coded, trial.conditions, trial.assigned, selection, grid, y)
+        if all(source.ignores_unit for source in self._model.sources):
+            self._unit = None
         self.strengths_ = selection.report()
         return self
 
+    @on_snapshot
     def score_samples(self, X: Any) -> Array:
         """Score how much each sample looks like someone known.
 
@@ -119,6 +123,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         """
         return super().score_samples(X)
 
+    @on_snapshot
     def similarity(self, X: Any, Y: Any) -> Array:
         """Score how likely pairs of samples are to show one person, who need not be known.
 
@@ -161,19 +166,14 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         model = self._model
         return self._log_posteriors(model, model.scores(model.encode(X)))
 
-    def _judge(self, X: Array) -> tuple[Array, Array]:
-        model = self._model
-        scores = model.scores(model.encode(X))
-        return self._log_posteriors(model, scores), model.calibration.prominence(scores)
+    def _familiarity(self, X: Array) -> Array:
+        return self._model.familiarity(self._model.encode(X))
 
     def _estimate(self, X: Array) -> Array:
-        return self._estimate_and_judge(X)[0]
-
-    def _estimate_and_judge(self, X: Array) -> tuple[Array, Array]:
         model = self._model
         scores = model.scores(codes := model.encode(X))
         entries = to_host(namespace(X).argmax(self._log_posteriors(model, scores), axis=1))
-        return np.c_[entries, model.levels(codes, entries)], model.calibration.prominence(scores)
+        return np.c_[entries, model.levels(codes, entries)]
 
     def _log_posteriors(self, model: Model, scores: Array) -> Array:
         evidence, gallery = model.calibration.log_probabilities(scores), model.gallery

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import ceil
+from operator import add, mul
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +20,9 @@ MIN_SHARE = 0.04  # a scorer with less is not worth its time
 USUAL_SHARPNESS = 2.5  # the median of what is learnt on faces, objects and speech
 # What a few observations cannot tell starts from a default, which counts as this many of them.
 PRIOR_PROBES, PRIOR_ERRORS, PRIOR_PEOPLE = 5, 5, 4
+# The usual spread's least share in a probe's prominence. It keeps out what resembles nobody, and
+# stays the same as a gallery grows, so that a threshold carries over from a smaller one.
+STEADYING = 0.1
 
 
 class Fold(NamedTuple):
@@ -59,21 +64,28 @@ class Calibration:
     def log_probabilities(self, scores: Array) -> Array:
         """Of each person, up to a constant for each probe, if all are equally likely."""
         centered = scores - namespace(scores).mean(scores, axis=1, keepdims=True)
-        return self.sharpness * divide(centered, self._spreads(scores)[:, None])
+        return self.sharpness * divide(centered, _spreads(scores, self.usual_spread)[:, None])
 
-    def prominence(self, scores: Array) -> Array:
-        """How far the best person stands out from the others, in their standard deviations."""
-        xp = namespace(scores)
-        scores = xp.sort(scores, axis=1)
+    def prominence(self, terms: Sequence[Array], shares: Sequence[float]) -> Array:
+        """How far the best person stands out from the others, in their standard deviations.
+
+        `terms` are each scorer's scores, with a usual spread of one. Each is first measured against
+        its own spread for the probe, so that one which fails there does not drown the rest.
+        """
+        xp = namespace(terms[0])
+        if terms[0].shape[1] == 1:
+            return reduce(add, map(mul, shares, terms))[:, 0]
+        evened = (own / _spreads(xp.sort(own, axis=1)[:, :-1], 1)[:, None] for own in terms)
+        scores = xp.sort(reduce(add, map(mul, shares, evened)), axis=1)
         best, others = scores[:, -1], scores[:, :-1]
-        if not others.shape[1]:
-            return best
-        return divide(best - xp.mean(others, axis=1), self._spreads(others))
+        spreads = _spreads(others, self.usual_spread, max(STEADYING, 1 / others.shape[1]))
+        return divide(best - xp.mean(others, axis=1), spreads)
 
-    def _spreads(self, scores: Array) -> Array:
-        n = scores.shape[1]
-        squares = n * namespace(scores).var(scores, axis=1) + PRIOR_PEOPLE * self.usual_spread**2
-        return (squares / (n + PRIOR_PEOPLE)) ** 0.5
+
+def _spreads(scores: Array, usual: float, share: float | None = None) -> Array:
+    """Each row's standard deviation, with a share of the usual one: more if the people are few."""
+    share = share or PRIOR_PEOPLE / (scores.shape[1] + PRIOR_PEOPLE)
+    return ((1 - share) * namespace(scores).var(scores, axis=1) + share * usual**2) ** 0.5
 
 
 def learn_shares(folds: Sequence[Fold]) -> Array:

@@ -1,10 +1,10 @@
 """All that a fitted recogniser knows, as one value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate, pairwise
-from operator import add
+from operator import add, mul
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from skmultilinear.recognition._levels import LevelEstimator
 from skmultilinear.recognition._matcher import Matcher
 from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._sources import Coded, Source
-from skmultilinear.recognition._trial import Selection
+from skmultilinear.recognition._trial import Selection, Weight
 
 # The columns of the gallery's `Samples.conditions`: the sample's condition, and whether that was
 # only guessed. Each factor's level follows, or -1 where it is unknown.
@@ -58,7 +58,7 @@ class Model:
     sources: tuple[Source, ...]
     conditions: Conditions
     matchers: Mapping[str, Matcher]
-    weights: Mapping[tuple[str, str], float]  # by source and scorer
+    weights: Mapping[tuple[str, str], Weight]  # by source and scorer
     calibration: Calibration
     factors: tuple[LevelEstimator, ...]
     gallery: Gallery
@@ -111,12 +111,18 @@ class Model:
 
     def scores(self, codes: Mapping[str, Array]) -> Array:
         """The weighted sum of the scorers, of shape (n, n_entries)."""
-        templates = self.gallery.templates
-        terms = (
-            weight * self.matchers[source].scores(scorer, codes[source], templates)
+        shares = (weight.share for weight in self.weights.values())
+        return reduce(add, map(mul, shares, self._terms(codes)))
+
+    def familiarity(self, codes: Mapping[str, Array]) -> Array:
+        """How much each probe looks like someone in the gallery."""
+        shares = [
+            weight.share * self.matchers[source].scorers[scorer].vigilance
             for (source, scorer), weight in self.weights.items()
+        ]
+        return self.calibration.prominence(
+            list(self._terms(codes)), [s / sum(shares) for s in shares]
         )
-        return reduce(add, terms)
 
     def levels(self, codes: Mapping[str, Array], entries: Array) -> Array:
         """Each factor's level, (n, n_factors), for probes that show these entries."""
@@ -171,6 +177,12 @@ class Model:
         return replace(
             self, conditions=conditions, gallery=replace(gallery, samples=samples)
         )._relearnt()
+
+    def _terms(self, codes: Mapping[str, Array]) -> Iterator[Array]:
+        """Each scorer's scores, with a usual spread of one."""
+        for (source, scorer), weight in self.weights.items():
+            matcher = self.matchers[source]
+            yield weight.scale * matcher.scores(scorer, codes[source], self.gallery.templates)
 
     def _relearnt(self) -> Self:
         """With the populations and all templates made anew from the gallery's samples."""

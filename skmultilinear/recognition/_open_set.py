@@ -1,42 +1,72 @@
 """Answering "unknown" for strangers."""
 
 import warnings
-from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._base import FactorEstimator, index_like
-from skmultilinear._composite import apply, enroll, predict_factors, reach, steps
-from skmultilinear._labels import TARGET, read_factors, read_target
-from skmultilinear._recognizer import Recognizer
-from skmultilinear._routing import fit_with, take_rows
+from skmultilinear._backend import to_host
+from skmultilinear._composite import apply, predict_factors, reach, steps
+from skmultilinear._labels import (
+    TARGET,
+    accuracy,
+    as_index,
+    check_kind,
+    encode,
+    join,
+    kind,
+    positions,
+    read_factors,
+    read_target,
+    silent_ranks,
+)
+from skmultilinear._routing import count_rows, fit_with, sliceable, take_metadata, take_rows
+from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
-from skmultilinear._validation import atomic, check_number, check_samples
+from skmultilinear._validation import check_number
+from skmultilinear.algebra._groups import evenly
+from skmultilinear.preprocessing._filters import is_picture
 from skmultilinear.recognition._classifier import MultilinearClassifier
+from skmultilinear.recognition._image import ImageRecognizer
+from skmultilinear.recognition._rehearsal import Rehearsal, enrolled
+from skmultilinear.recognition._threshold import threshold
 
-MIN_PEOPLE, N_CHECKED = 5, 500
+N_CHECKED = 200  # training samples, enough to tell whether most are rejected
+SHARED_ATTRIBUTES = "factor_names_", "n_features_in_", "feature_names_in_", "sample_shape_"
 
 
-class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
+def _estimator_has(method: str) -> Any:
+    return available_if(lambda self: self.estimator is None or hasattr(self.estimator, method))
+
+
+class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
-    The people are held out in turns. Their ``score_samples``, under a recogniser fitted on the
-    others, set the threshold. Enrolment raises it, to allow for the larger gallery.
+    A probe is accepted if its ``score_samples`` is above a threshold. To set that, copies of the
+    recogniser each lack some of the people, who then stand in for strangers. ``enroll`` keeps the
+    copies up to date, so the threshold follows the gallery. The fewer the people, the more it errs
+    towards rejecting.
 
     Parameters
     ----------
     estimator : estimator, optional
-        A recogniser, or a Pipeline that ends in one. By default, ``MultilinearClassifier()``.
+        A recogniser, or a Pipeline that ends in one. By default, ``ImageRecognizer()`` for images
+        and ``MultilinearClassifier()`` otherwise.
     false_accept_rate : float, default=0.05
         The share of strangers' samples that may be taken for someone known.
     unknown_label : object, optional
         The answer for a stranger. By default ``"unknown"`` among text labels, and among numbers
         -1, or one less than the lowest if that is taken.
     n_splits : int, default=5
-        The number of turns in which the people are held out.
+        The number of copies, each of which lacks its share of the people.
 
     Attributes
     ----------
@@ -49,8 +79,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
     unknown_label_ : object
         The answer for a stranger.
     threshold_ : float
-        The ``score_samples`` above which a probe is accepted. Fewer than five people cannot set
-        one: ``fit`` then warns, and every probe is accepted.
+        The ``score_samples`` above which a probe is accepted. Fewer than three people cannot set
+        one: it is then infinite, with a warning, until more are enrolled.
 
     Examples
     --------
@@ -62,6 +92,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
     >>> model.predict(faces.images[[0, -1]])
     array([ 0, -1])
     """
+
+    __metadata_request__fit = {"factors": True}
 
     def __init__(
         self,
@@ -77,17 +109,19 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         self.n_splits = n_splits
 
     @atomic
-    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, factors: Any = None, **params: Any) -> Self:
         """Fit the recogniser, and set the threshold on held-out people.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
-            Feature vectors or images.
+            Feature vectors, images, or whatever else the estimator takes.
         y : array-like of shape (n_samples,)
             The target factor, such as the person.
         factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
             The other factors, matched to X by position.
+        **params : dict
+            Passed on to the estimator's ``fit``.
 
         Returns
         -------
@@ -98,51 +132,34 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         check_number(self.false_accept_rate, "false_accept_rate", above=True)
         if self.false_accept_rate >= 1:
             raise ValueError(f"false_accept_rate must be below 1; got {self.false_accept_rate}.")
-        template = MultilinearClassifier() if self.estimator is None else self.estimator
-        if not hasattr(template, "score_samples") or not hasattr(template, "predict"):
-            raise ValueError(f"estimator must have predict and score_samples; got {template!r}.")
-        rows, grid = self._read(X, y, factors, classes=True)
-        X = X if isinstance(X, pd.DataFrame) else self._as_samples(rows)
-        self._set_classes(np.asarray(grid.levels[0]))
-        table = read_factors(factors, len(X))
-        self.estimator_ = fit_with(clone(template), X, y, factors=table)
-        y = read_target(y, len(X))
+        X = sliceable(X)
+        template, metadata = self._template(X), params
+        if factors is not None:
+            metadata = {"factors": read_factors(factors, count_rows(X)), **params}
+        self.estimator_ = _fitted(template, X, y, metadata)
+        y = read_target(y, count_rows(X), classes=True)
+        people, levels = encode(y, by_value=True)
+        self._set_classes(levels)
+        for name in SHARED_ATTRIBUTES:
+            holder = self.estimator_ if name.endswith("in_") else steps(self.estimator_)[-1]
+            self.__dict__.pop(name, None)
+            if hasattr(holder, name):
+                setattr(self, name, getattr(holder, name))
 
-        people, n_people = grid.codes[:, 0], grid.shape[0]
-        n_splits, scores = min(self.n_splits, n_people), [np.empty(0)]
-        if n_people < MIN_PEOPLE:
-            warnings.warn(
-                f"{n_people} people are too few to learn what a stranger looks like, so every "
-                f"probe will be accepted. Fit on at least {MIN_PEOPLE}.",
-                stacklevel=3,
-            )
-        for fold in range(n_splits if n_people >= MIN_PEOPLE else 0):
-            test, train = (
-                np.flatnonzero(side)
-                for side in (people % n_splits == fold, people % n_splits != fold)
-            )
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "n_components was lowered")  # by the fold
-                model = fit_with(
-                    clone(template),
-                    take_rows(X, train),
-                    take_rows(y, train),
-                    factors=take_rows(table, train),
-                )
-            scores.append(_familiarity(model, take_rows(X, test)))
-        self._strangers = np.concatenate(scores)
-        self._rejection, self._n_fitted = 1 - self.false_accept_rate, n_people
-        self._calibrate()
-        checked = take_rows(X, np.arange(len(X))[:: len(X) // N_CHECKED + 1])
-        if (rejected := np.mean(_familiarity(self.estimator_, checked) <= self.threshold_)) > 0.5:
-            warnings.warn(
-                f"At this false_accept_rate, {rejected:.0%} of the training samples are rejected "
-                "too: the recogniser cannot tell strangers from these people. Raise the rate, fit "
-                "on more people, or wrap ImageRecognizer.",
-                stacklevel=3,
-            )
+        rehearsals = []
+        for turn in range(self.n_splits):
+            absent = people % self.n_splits == turn
+            if absent.all() or not absent.any():  # it waits for newcomers
+                rehearsals.append(Rehearsal(self.estimator_, levels[:0]))
+                continue
+            estimator = _fitted_on(np.flatnonzero(~absent), template, X, y, metadata)
+            strangers = (take_rows(own, np.flatnonzero(absent)) for own in (X, y))
+            rehearsals.append(Rehearsal(estimator, levels[:0]).with_strangers(*strangers))
+        self._rate, self._rehearsals = self.false_accept_rate, tuple(rehearsals)
+        self._set_threshold(X)
         return self
 
+    @on_snapshot
     def predict(self, X: Any) -> Array:
         """Name the target of each sample, or answer ``unknown_label_``.
 
@@ -156,13 +173,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples,)
             The labels.
         """
-        X, chain = self._checked(X, "predict"), steps(self.estimator_)
-        if isinstance(chain[-1], Recognizer):
-            labels, familiarity = chain[-1]._predict_and_score(apply(chain[:-1], X))
-        else:
-            labels, familiarity = self.estimator_.predict(X), _familiarity(self.estimator_, X)
-        return self._answer(labels, familiarity > self.threshold_)
+        accepted = to_host(self.score_samples(X)) > self.threshold_
+        labels = to_host(self.estimator_.predict(sliceable(X)))
+        if accepted.all():
+            return labels
+        answers = self._answers(as_index(labels), accepted)
+        is_text = labels.dtype.kind == "U" and isinstance(self.unknown_label_, str)
+        return np.asarray(answers, dtype=str if is_text else None)
 
+    @on_snapshot
     def predict_factors(self, X: Any) -> pd.DataFrame:
         """Estimate every factor, with ``unknown_label_`` as the target of strangers.
 
@@ -176,22 +195,48 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         DataFrame of shape (n_samples, n_factors)
             The target, then the other factors.
         """
-        X, chain = self._checked(X, "predict_factors"), steps(self.estimator_)
-        if isinstance(chain[-1], Recognizer):
-            table, familiarity = chain[-1]._predict_factors_and_score(apply(chain[:-1], X))
-        else:
-            table = predict_factors(self.estimator_, X)
-            familiarity = _familiarity(self.estimator_, X)
-        table, accepted = index_like(table, X), familiarity > self.threshold_
-        target, label = table[TARGET], self.unknown_label_
-        if isinstance(target.dtype, pd.CategoricalDtype) and label not in target.cat.categories:
-            target = target.cat.add_categories([label])
-        try:
-            table[TARGET] = target.where(accepted, label)
-        except (TypeError, ValueError):  # a label of another type than the column's
-            table[TARGET] = target.astype(object).where(accepted, label)
+        accepted = to_host(self.score_samples(X)) > self.threshold_
+        table = predict_factors(self.estimator_, sliceable(X))
+        table[TARGET] = self._answers(as_index(table[TARGET]), accepted)
         return table
 
+    @_estimator_has("decision_function")
+    @on_snapshot
+    def decision_function(self, X: Any) -> Array:
+        """Score each sample against each known class, whether or not it is a stranger.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The recogniser's scores. With two classes, of shape (n_samples,).
+        """
+        check_is_fitted(self)
+        return self.estimator_.decision_function(sliceable(X))
+
+    @_estimator_has("predict_proba")
+    @on_snapshot
+    def predict_proba(self, X: Any) -> Array:
+        """Compute the probability of each class, given that the sample is no stranger.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The recogniser's probabilities, in the order of ``classes_``.
+        """
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(sliceable(X))
+
+    @on_snapshot
     def score_samples(self, X: Any) -> Array:
         """Score how much each sample looks like someone known.
 
@@ -205,8 +250,11 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         ndarray of shape (n_samples,)
             The recogniser's scores, to compare with ``threshold_``.
         """
-        return _familiarity(self.estimator_, self._checked(X, "score_samples"))
+        check_is_fitted(self)
+        earlier, recognizer = reach(self.estimator_, "score_samples")
+        return recognizer.score_samples(apply(earlier, sliceable(X)))
 
+    @on_snapshot
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the share of samples that get the right answer.
 
@@ -224,14 +272,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         float
             The accuracy.
         """
-        # scikit-learn's own accuracy refuses an unknown_label of another type than the classes.
         guesses = self.predict(X)
-        truth = read_target(y, len(guesses)).to_numpy(object)
-        return float(np.average(truth == guesses.astype(object), weights=sample_weight))
+        truth = read_target(y, len(guesses))
+        is_named = positions(self._unknown, truth) < 0
+        check_kind(truth[is_named].infer_objects(), self._levels, "The labels in y", loosely=True)
+        return accuracy(truth, guesses, sample_weight)
 
     @atomic
     def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
-        """Add people to the recogniser, and raise the threshold to suit the larger gallery.
+        """Add people to the recogniser, and set the threshold anew for the larger gallery.
 
         Parameters
         ----------
@@ -247,45 +296,124 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, FactorEstimator):
         self : object
             The estimator.
         """
-        X = self._checked(X, "enroll")
-        self.estimator_ = enroll(deepcopy(self.estimator_), X, y, factors)
-        self._calibrate()
+        check_is_fitted(self)
+        X = sliceable(X)
+        self.estimator_ = enrolled(self.estimator_, X, y, factors)
+        y, factors = read_target(y, count_rows(X)), read_factors(factors, count_rows(X))
+        known, (people, labels) = self._levels, encode(y, by_value=True)
+        newcomers = np.flatnonzero(positions(known, labels) < 0)
+        self._set_classes(encode(join(known, labels), by_value=True)[1])
+
+        # Each newcomer is a stranger to one of the copies, in turn.
+        turns = np.full(len(labels), -1)
+        turns[newcomers] = (len(known) + np.arange(len(newcomers))) % len(self._rehearsals)
+        rehearsals = []
+        for turn, rehearsal in enumerate(self._rehearsals):
+            absent = (turns[people] == turn) | (positions(rehearsal.absent, y) >= 0)
+            if len(rows := np.flatnonzero(~absent)):
+                rehearsal = rehearsal.with_known(*(take_rows(own, rows) for own in (X, y, factors)))
+            if len(rows := np.flatnonzero(absent)):
+                rehearsal = rehearsal.with_strangers(take_rows(X, rows), take_rows(y, rows))
+            rehearsals.append(rehearsal)
+        self._rehearsals = tuple(rehearsals)
+        self._set_threshold(X)
         return self
 
-    def _checked(self, X: Any, method: str) -> Any:
-        """The samples in the form that the recogniser was fitted on."""
-        rows = check_samples(self, X, method)
-        return X if isinstance(X, pd.DataFrame) else self._as_samples(rows)
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Ask for ``factors``, and for whatever else the estimator's ``fit`` does.
 
-    def _set_classes(self, classes: Array) -> None:
+        Returns
+        -------
+        MetadataRouter
+            The routing.
+        """
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if self.estimator is not None:
+            router.add(
+                estimator=self.estimator,
+                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+            )
+        return router
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _template(self, X: Any) -> Any:
+        """The estimator to clone."""
+        if self.estimator is None:
+            shape = (
+                np.shape(X[0]) if isinstance(X, list | tuple) and X else getattr(X, "shape", ())[1:]
+            )
+            return ImageRecognizer() if is_picture(shape) else MultilinearClassifier()
+        last = self.estimator
+        while not isinstance(last, FrozenEstimator) and (inner := _inner(last)) is not None:
+            last = inner
+        if isinstance(last, FrozenEstimator):
+            raise ValueError(
+                "estimator is frozen, but setting the threshold means fitting it again without "
+                "some of the people. Pass it unfrozen."
+            )
+        if not hasattr(last, "score_samples") or not hasattr(last, "predict"):
+            raise ValueError(f"estimator must have predict and score_samples; got {last!r}.")
+        return self.estimator
+
+    def _set_classes(self, levels: pd.Index) -> None:
         label = self.unknown_label
         if label is None:
             label = "unknown"
-            if classes.dtype.kind in "iuf":
-                label = -1 if -1 not in classes.tolist() else classes.min().item() - 1
-        if not np.isscalar(label) or label in classes.tolist():
+            if kind(levels) == "number":
+                label = -1 if -1 not in levels.tolist() else min(levels.tolist()) - 1
+        if (
+            pd.api.types.is_list_like(label) and not isinstance(label, tuple)
+        ) or label in levels.tolist():
             raise ValueError(f"unknown_label must be one value that is not a class; got {label!r}.")
-        self.classes_, self.unknown_label_ = classes, label
+        self._levels, self._unknown = levels, pd.Index([label], tupleize_cols=False)
+        self.classes_, self.unknown_label_ = self.estimator_.classes_, label
 
-    def _calibrate(self) -> None:
-        """A stranger is rejected only if every known person rejects them."""
-        self._set_classes(self.estimator_.classes_)
-        level = self._rejection ** (self._n_fitted / len(self.classes_))
-        self.threshold_ = (
-            float(np.quantile(self._strangers, level)) if len(self._strangers) else -np.inf
-        )
+    def _set_threshold(self, X: Any) -> None:
+        """Set it from the rehearsals, and warn if it rejects most of X, which is in the gallery."""
+        self.threshold_ = threshold(self._rehearsals, len(self._levels), self._rate)
+        checked = take_rows(X, evenly(count_rows(X), N_CHECKED))
+        rejected = np.mean(to_host(self.score_samples(checked)) <= self.threshold_)
+        if rejected > 0.5:
+            warnings.warn(
+                f"{rejected:.0%} of the known people's own samples are rejected: with "
+                f"{len(self._levels)} people, the recogniser cannot tell them from strangers at "
+                "this false_accept_rate. Enrol more people, or raise the rate.",
+                stacklevel=4,
+            )
 
-    def _answer(self, labels: Array, accepted: Array) -> Array:
-        if accepted.all():
-            return labels
-        unknown = np.asarray(self.unknown_label_)
-        kinds = {labels.dtype.kind, unknown.dtype.kind}
-        dtype = (
-            np.result_type(labels, unknown) if kinds <= set("iuf") or len(kinds) == 1 else object
-        )
-        return np.where(accepted, labels.astype(dtype), unknown.astype(dtype))
+    def _answers(self, labels: pd.Index, accepted: Array) -> pd.Index:
+        """The labels where accepted, in a type that also holds the label of strangers."""
+        return join(labels, self._unknown)[np.where(accepted, np.arange(len(labels)), -1)]
 
 
-def _familiarity(estimator: Any, X: Any) -> Array:
-    earlier, recognizer = reach(estimator, "score_samples")
-    return recognizer.score_samples(apply(earlier, X))
+def _inner(estimator: Any) -> Any:
+    """What a Pipeline ends in, or a search holds."""
+    if isinstance(estimator, Pipeline):
+        return estimator.steps[-1][1]
+    return estimator.estimator if hasattr(estimator, "cv") else None
+
+
+def _fitted(template: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Any:
+    """A fitted clone. Only ``factors`` has to find its own way to the steps that want it."""
+    if "factors" in metadata:
+        return fit_with(clone(template), X, y, **metadata)
+    return clone(template).fit(X, y, **metadata)
+
+
+def _fitted_on(rows: Array, template: Any, X: Any, y: pd.Series, metadata: dict[str, Any]) -> Any:
+    # Priors may count the classes, and play no part in telling strangers.
+    priors = [name for name in template.get_params() if name.rpartition("__")[2] == "priors"]
+    template = clone(template).set_params(**dict.fromkeys(priors))
+    try:
+        with silent_ranks():
+            own = take_rows(X, rows), take_rows(y, rows), take_metadata(metadata, rows, len(y))
+            return _fitted(template, *own)
+    except ValueError as error:
+        raise ValueError(
+            f"The threshold is set by fitting the estimator again on {len(rows)} of the {len(y)} "
+            f"samples, without some of the people. That failed: {error}"
+        ) from error

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmultilinear._backend import cast, map_rows, take, to_host, working_dtype
+from skmultilinear._backend import cast, check_size, map_rows, take, to_host, working_dtype
 from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import check_size
 from skmultilinear.preprocessing._filters import Layout
 from skmultilinear.preprocessing._transformers import ImageTransformer
 from skmultilinear.recognition._features import FeatureEncoder
@@ -62,6 +61,13 @@ class Source:
         described = map_rows(describe, X, X.shape[1] + first.shape[1], at_least=64)
         encoder = MapEncoder.learn(described, layout) if layout else FeatureEncoder.learn(described)
         return cls(name, encoder, None, descriptor, sample_shape), encoder.encode(described)
+
+    @property
+    def ignores_unit(self) -> bool:
+        """Whether a sample's codes are known to stay the same when it is multiplied by a gain."""
+        if self.descriptor is None:
+            return isinstance(self.encoder, MapEncoder)
+        return isinstance(self.descriptor, ImageTransformer)
 
     def encode(self, X: Array) -> Array:
         """The codes of flat samples, of shape (n, size)."""

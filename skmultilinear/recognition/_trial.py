@@ -26,6 +26,13 @@ FEATURE_GROUP_SIZE = 8
 SIGNIFICANCE = 2  # standard errors
 
 
+class Weight(NamedTuple):
+    """A scorer's share of the sum, and the factor that gives its scores a spread of one."""
+
+    share: float
+    scale: float
+
+
 class Selection(NamedTuple):
     """What a trial found of each scorer, which is named with its source."""
 
@@ -36,10 +43,10 @@ class Selection(NamedTuple):
     calibration: Calibration
 
     @property
-    def weights(self) -> dict[tuple[str, str], float]:
+    def weights(self) -> dict[tuple[str, str], Weight]:
         """The weight of each scorer that counts."""
         rows = zip(self.names, self.shares.tolist(), self.scales.tolist(), strict=True)
-        return {name: share * scale for name, share, scale in rows if share}
+        return {name: Weight(share, scale) for name, share, scale in rows if share}
 
     def report(self) -> pd.DataFrame:
         """Each scorer's share, and its accuracy alone."""

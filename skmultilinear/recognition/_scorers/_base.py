@@ -16,6 +16,7 @@ class Scorer(ABC):
 
     fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
     keeps_samples: ClassVar[bool] = False  # so that a template grows with them
+    vigilance: ClassVar[float] = 1  # how much more it counts in telling strangers than in naming
     max_samples: ClassVar[int]  # of one person; more are thinned out evenly
 
     @property

@@ -1,0 +1,79 @@
+"""Copies of a recogniser that each lack some people, who stand in for strangers."""
+
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._backend import to_host
+from skmultilinear._composite import apply, enroll, reach, steps
+from skmultilinear._labels import encode, join, positions
+from skmultilinear._recognizer import Recognizer
+from skmultilinear._routing import join_rows, take_rows
+from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import evenly, turn_in_run
+
+MAX_SAMPLES = 300  # of strangers, in each rehearsal; every enrolment scores them again
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
+
+
+class Strangers(NamedTuple):
+    """Samples as the recogniser gets them, after any earlier steps of a Pipeline."""
+
+    samples: Any
+    owners: Array  # each one's position among the absent people
+    scores: Array
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A recogniser, the people whom it lacks, and some samples of those."""
+
+    estimator: Any
+    absent: pd.Index
+    strangers: Strangers | None = None
+
+    def with_strangers(self, X: Any, y: pd.Series) -> Self:
+        """With more samples of people who are absent, or who will be from now on."""
+        labels = encode(y, by_value=True)[1]
+        absent = join(self.absent, labels[positions(self.absent, labels) < 0])
+        samples = apply(reach(self.estimator, "score_samples")[0], X)
+        new = Strangers(samples, positions(absent, y), _scores(self.estimator, samples))
+        if self.strangers is not None:
+            new = Strangers(*map(join_rows, self.strangers, new))
+        rows = _representative(new.owners, new.scores)
+        kept = Strangers(*(deepcopy(take_rows(part, rows)) for part in new))
+        return replace(self, absent=absent, strangers=kept)
+
+    def with_known(self, X: Any, y: pd.Series, factors: pd.DataFrame) -> Self:
+        """With more samples in the recogniser's gallery, and the strangers scored against them."""
+        estimator, strangers = enrolled(self.estimator, X, y, factors), self.strangers
+        if strangers is not None:
+            strangers = strangers._replace(scores=_scores(estimator, strangers.samples))
+        return replace(self, estimator=estimator, strangers=strangers)
+
+
+def enrolled(estimator: Any, X: Any, y: Any, factors: Any) -> Any:
+    """A copy of an estimator, with more samples. It shares what enrolment cannot change."""
+    *earlier, last = steps(estimator)
+    shared = {id(step): step for step in earlier}
+    if isinstance(last, Recognizer):  # which replaces its state, and never changes it
+        shared[id(last)] = copy(last)
+    return enroll(deepcopy(estimator, shared), X, y, factors)
+
+
+def _scores(estimator: Any, samples: Any) -> Array:
+    return to_host(reach(estimator, "score_samples")[1].score_samples(samples))
+
+
+def _representative(owners: Array, scores: Array) -> Array:
+    """At most MAX_SAMPLES rows: as many of each person, spread evenly over their scores."""
+    order = np.lexsort([scores, owners])
+    people, starts, sizes = np.unique(owners[order], return_index=True, return_counts=True)
+    chosen = evenly(len(people), MAX_SAMPLES)
+    counts = np.minimum(sizes[chosen], MAX_SAMPLES // len(chosen))
+    person = chosen.repeat(counts)
+    ranks = (turn_in_run(person) + (0.5 + GOLDEN * person) % 1) / counts.repeat(counts)
+    return order[starts[person] + (ranks * sizes[person]).astype(np.intp)]
