@@ -1,11 +1,13 @@
-"""Measure missing cells, enrolment, strangers and view estimates on real data."""
+"""Measure missing cells, enrolment, strangers, synthesis and view estimates on real data."""
 
 import argparse
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from common import TRAINED_ANGLES, read_npz
 from joblib import Parallel, delayed
+from PIL import Image
 from splits import NEAR
 
 import skmultilinear as ml
@@ -61,24 +63,77 @@ def frontal_enrolment(folder):
     return f"ImageRecognizer, Yale B, enrolled from one frontal image: {score:.1%}"
 
 
+# The file, its rows, the factors, the training rows, and the people who are known.
+GALLERIES = {
+    "UMIST": ("umist", "frame >= 0", ["frame"], "frame % 2 == 0", 10),
+    "PIE, 11 lights": ("pie", "part == 'illum'", ["pose", "light"], "light % 2 == 0", 34),
+    "PIE, 4 lights": ("pie", "part == 'illum'", ["pose", "light"], "light % 6 == 2", 34),
+    "turning heads": ("heads_turning", "view < 999", ["view"], "view % 20 == 0", 40),
+    "Pointing'04": ("pointing04", "tilt == 0", ["view", "series"], "view % 30 == 0", 10),
+    "CMU faces": (
+        "cmu_faces",
+        "index >= 0",
+        ["view", "eyes"],
+        "expression in ['happy', 'sad']",
+        10,
+    ),
+}
+N_GALLERIES = 12
+
+
+def open_gallery(folder, name, seed):
+    """Half of the known people are fitted and half enrolled. The rest are strangers."""
+    file, rows, factors, training, n_known = GALLERIES[name]
+    X, t = read_npz(f"{folder}/{file}.npz")
+    t = t.query(rows)
+    X, seen = X[t.index], t.eval(training).to_numpy()
+    y = np.random.default_rng(seed).permutation(t.person.nunique())[t.person.factorize()[0]]
+    fitted, known = seen & (y < n_known // 2), y < n_known
+    enrolled = seen & known & ~fitted
+    model = ml.OpenSetClassifier().fit(X[fitted], y[fitted], t[factors][fitted])
+    model.enroll(X[enrolled], y[enrolled])
+    objects = read_npz(f"{folder}/coil20.npz")[0][::5]
+    objects = np.array([Image.fromarray(own).resize(X.shape[:0:-1]) for own in objects])
+    return {
+        "strangers accepted": np.mean(model.predict(X[~known]) != -1),
+        "objects accepted": np.mean(model.predict(objects) != -1),
+        "known named": model.score(X[known & ~seen], y[known & ~seen]),
+    }
+
+
 def strangers(folder):
-    lines = []
-    for name in ("Yale B, 8 lights", "turning heads", "Pointing, view out"):
-        X, y, factors, folds = NEAR[name].load(folder)
-        rates = []
-        for turn in range(3):
-            known, (train, test) = y % 3 != turn, folds[turn * len(folds) // 3]
-            model = ml.OpenSetClassifier().fit(
-                X[known & train], y[known & train], factors[known & train]
-            )
-            accepted = np.mean(model.predict(X[~known]) != model.unknown_label_)
-            rates.append([accepted, model.score(X[known & test], y[known & test])])
-        lines.append(
-            "{}: strangers accepted {:.1%}, known named {:.1%}".format(
-                name, *np.mean(rates, axis=0)
-            )
-        )
-    return "\n".join(lines)
+    runs = list(product(GALLERIES, range(N_GALLERIES)))
+    rates = Parallel(-1)(delayed(open_gallery)(folder, *run) for run in runs)
+    table = 100 * pd.DataFrame(rates, [name for name, _ in runs])
+    return table.groupby(level=0, sort=False).agg(["mean", "max"]).round(1).to_string()
+
+
+def synthesis(folder):
+    """The last eight people, or a quarter of them, are enrolled from one image, unlabelled."""
+    table = {}
+    for name, rows, factor, level in (
+        ("yale_b", "abs(azimuth) <= 70 & abs(elevation) <= 20", "illumination", "A+000E+00"),
+        ("heads_turning", "view < 999", "view", 0),
+        ("umist", "frame >= 0", "frame", 9),
+        ("pointing04", "tilt == 0 & series == 1", "view", 0),
+    ):
+        X, t = read_npz(f"{folder}/{name}.npz")
+        index = t.query(rows).reset_index().pivot(index="person", columns=factor, values="index")
+        index = index.dropna(axis=1).astype(int)
+        n_new, at = min(8, round(len(index) / 4)), index.columns == level
+        old, new = index[:-n_new].to_numpy(), index[-n_new:]
+        average, truth = X[old].mean(axis=0), X[new].astype(float)
+        model = ml.MultilinearProjectionCP()
+        model.fit(X[old.ravel()], t.person[old.ravel()], t[factor][old.ravel()])
+        model.enroll(X[new[level]], new.index)
+        guesses = {
+            "ours": [model.synthesize({"target": p, factor: index.columns}) for p in new.index],
+            "average": average,
+            "enrolled": truth[:, at],
+            "ratio": average * truth[:, at] / np.maximum(average[at], 1),
+        }
+        table[name] = {k: np.sqrt(np.mean((g - truth)[:, ~at] ** 2)) for k, g in guesses.items()}
+    return pd.DataFrame(table).T.round(1).to_string()
 
 
 def views_between(folder):
@@ -94,10 +149,11 @@ if __name__ == "__main__":
     parser.add_argument("folder", help="the folder of .npz files")
     folder = parser.parse_args().folder
     measures = (
-        strangers,
+        synthesis,
         missing_cells,
         projection_enrolment,
         frontal_enrolment,
         views_between,
     )
+    print(strangers(folder), end="\n\n")
     print(*Parallel(-1)(delayed(measure)(folder) for measure in measures), sep="\n\n")

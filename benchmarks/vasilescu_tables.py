@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 import pandas as pd
 from common import PAPER_RANKS, TRAINED_ANGLES, UNSEEN_ANGLES, paper_faces, read_npz
+from sklearn.preprocessing import normalize
 
 from skmultilinear import (
     MultilinearICA,
@@ -31,6 +32,24 @@ def rendered():
     return np.concatenate([part.images for part in parts]), labels
 
 
+def literal(X, people, factors, train, test):
+    """Per cent correct of both algorithms with no rule for the signs, as the paper prints them."""
+    pca = MultilinearPCA(PAPER_RANKS).fit(X[train], people.iloc[train], factors.iloc[train])
+    responses = pca.transform(X[test]).reshape(len(test), -1, PAPER_RANKS["view"])  # one light
+    signatures = pca.mode_matrices_["target"]
+    directions = normalize(signatures).T
+
+    cp = responses @ np.linalg.norm(responses, axis=1)[:, :, None]
+    for _ in range(100):
+        cp = normalize((responses @ (responses.mT @ cp))[:, :, 0])[:, :, None]
+    vectors = {"MP-CP": cp, "MP-MPCA": np.linalg.svd(responses, full_matrices=False).U}
+    return {
+        name: 100
+        * np.mean(signatures.index[(own[:, :, 0] @ directions).argmax(axis=1)] == people.iloc[test])
+        for name, own in vectors.items()
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="an .npz of images, person, view and illumination")
@@ -52,6 +71,9 @@ def main():
     }
     print("Table 1: per cent correct under unseen views and lights, at ranks 74 x 3 x 1")
     print(pd.DataFrame(rows, [f"alpha={alpha}" for alpha in alphas]).T.round(1), end="\n\n")
+
+    rates = literal(X, labels["person"], factors, *next(cv.split(X, factors=factors)))
+    print("With no rule for the signs:", *(f"{n} {rate:.1f}" for n, rate in rates.items()), "\n")
 
     grid = rank_grid(target=[25, 50, 74], view=[1, 3, 6], illumination=[1, 3, 6])
     display = RankSweepDisplay.from_estimator(search(MultilinearProjectionCP(), grid))

@@ -193,3 +193,28 @@ def test_float32_names_the_same_people_on_real_images(estimator):
         for dtype in (np.float64, np.float32)
     )
     assert_array_equal(single, double)
+
+
+@each(DEFAULTS)
+def test_masked_values_are_refused_as_nan_is(estimator, faces):
+    X, y, factors = faces.images, faces.target, faces.factors
+    expected = output(estimator.fit(X, y, factors), X[:3])
+    assert_array_equal(output(estimator, np.ma.masked_array(X[:3])), expected)
+    masked = np.ma.masked_greater(X, 0.5)
+    for call in (lambda: estimator.fit(masked, y), lambda: output(estimator, list(masked))):
+        with pytest.raises(ValueError, match="masked"):
+            call()
+
+
+@each(ALL)
+def test_probes_in_another_unit_are_refused_unless_it_makes_no_difference(estimator, faces):
+    whole = np.round(255 * faces.images).astype(np.uint8)
+    for X, other in (whole, whole / 255), (whole / 255, whole), (whole / 255, 255 * faces.images):
+        expected = output(estimator.fit(X, faces.target, faces.factors), X)
+        if getattr(estimator, "image_shape", "") is None:
+            assert_close(output(estimator, other), expected, 0.05)
+        else:
+            with pytest.raises(ValueError, match=r"(Multiply|Divide) X by 255"):
+                output(estimator, other)
+        for dark in X / 50, (X / 200).astype(X.dtype), 0 * X:
+            assert np.isfinite(output(estimator, dark)).all()

@@ -16,6 +16,7 @@ from skmultilinear.model_selection import LeaveOneViewOut, rank_grid
 from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 from tests.estimators import ESTIMATORS, each
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*own samples are rejected")
 PUBLIC = [
     *ESTIMATORS,
     OpenSetClassifier(),
@@ -26,7 +27,13 @@ PUBLIC = [
 TRANSFORMERS = [e for e in PUBLIC if hasattr(e, "transform")]
 
 
-@checks.parametrize_with_checks(PUBLIC)
+def expected_failures(estimator):
+    names = "check_classifiers_classes", "check_classifiers_one_label", "check_classifiers_train"
+    reason = "it may reject a sample, where the check allows only the trained classes"
+    return dict.fromkeys(names, reason) if isinstance(estimator, OpenSetClassifier) else {}
+
+
+@checks.parametrize_with_checks(PUBLIC, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

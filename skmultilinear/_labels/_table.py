@@ -166,6 +166,10 @@ def _inferred(column: pd.Series) -> pd.Series:
     """With the dtype that suits its objects, unless that is a float which rounds an integer."""
     if column.dtype.kind == "S":
         return column.astype(object)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        # An Index takes neither half precision nor another machine's byte order.
+        native = column.dtype.newbyteorder("=")
+        return column.astype(np.float32 if native == np.float16 else native)
     inferred = column.infer_objects()
     is_rounded = column.dtype == object and inferred.dtype.kind == "f" and inferred.notna().all()
     return column if is_rounded and inferred.tolist() != column.tolist() else inferred

@@ -6,11 +6,11 @@ import numpy as np
 
 from skmultilinear._backend import as_float, like, namespace, subtract, take, to_device, to_host
 from skmultilinear._typing import Array
-from skmultilinear.algebra._completion import Completion
+from skmultilinear.algebra._completion import Completion, count_tiles
 from skmultilinear.algebra._groups import Groups
 from skmultilinear.algebra._numerics import check_finite
 
-N_SKETCH_FEATURES = 256
+N_SKETCH_FEATURES, MAX_SKETCH = 256, 2**25  # the second counts values, and binds on huge grids
 
 
 class CellMap:
@@ -31,7 +31,9 @@ class CellMap:
         self.completion: Completion | None = None
         if len(holes):
             # The modes' covariances are small, and a fixed draw of features is enough for them.
-            features = np.random.default_rng(0).permutation(X.shape[1])[:N_SKETCH_FEATURES]
+            count_tiles(self.observed.reshape(shape))  # which may refuse, before any work is done
+            count = min(N_SKETCH_FEATURES, MAX_SKETCH // len(self.observed) + 1)
+            features = np.random.default_rng(0).permutation(X.shape[1])[:count]
             sketch = self(to_host(take(X, np.sort(features), axis=1)))[0] * self.observed[:, None]
             self.completion = Completion(sketch, self.observed.reshape(shape))
 

@@ -23,6 +23,20 @@ N_ROUNDS = 2
 MAX_UNKNOWNS, MIN_TARGETS, MAX_TARGETS = 1200, 4, 256
 
 
+def count_tiles(observed: Array) -> int:
+    """How many tiles a grid with holes needs, once they are known to be within the size limit."""
+    n_missing = int((~observed).sum())
+    unknowns = min(observed.size - n_missing, n_missing)
+    n_tiles = min(ceil(unknowns / MAX_UNKNOWNS), len(observed) // MIN_TARGETS)
+    n_tiles = max(n_tiles, ceil(len(observed) / MAX_TARGETS))
+    check_size(
+        n_tiles * (ceil(unknowns / n_tiles) ** 2 + sum(size**2 for size in observed.shape[1:])),
+        f"Filling {n_missing:,} missing cells",
+        "Drop the levels that have few samples, leave out a factor, or use MultilinearClassifier.",
+    )
+    return n_tiles
+
+
 class Completion:
     """One linear map, for all features, from the observed cells to the missing ones.
 
@@ -32,9 +46,7 @@ class Completion:
     """
 
     def __init__(self, cells: Array, observed: Array) -> None:
-        unknowns = min(observed.sum(), (~observed).sum())
-        n_tiles = min(ceil(unknowns / MAX_UNKNOWNS), len(observed) // MIN_TARGETS)
-        n_tiles = max(n_tiles, ceil(len(observed) / MAX_TARGETS))
+        n_tiles = count_tiles(observed)
         # Dealt at random, every tile sees the conditions that the whole grid has.
         hands = np.array_split(np.random.default_rng(0).permutation(len(observed)), n_tiles)
         hands = [np.sort(hand) for hand in hands if not observed[hand].all()]
@@ -68,11 +80,6 @@ class Tile:
         # same answer: solve on the fewer.
         self.few_missing = 2 * len(self.missing) <= observed.size
         self.side = self.missing if self.few_missing else np.flatnonzero(observed)
-        check_size(
-            len(self.side) ** 2,
-            f"Filling {len(self.missing):,} missing cells",
-            "Drop the levels that have few samples, or leave out a factor.",
-        )
         matrices = list(map(np.linalg.inv, covariances) if self.few_missing else covariances)
         system = np.ones((len(self.side),) * 2)
         for mode, index in enumerate(np.unravel_index(self.side, observed.shape)):

@@ -168,8 +168,11 @@ class NonlinearTensorFaceClassifier(
         X, grid = self._read(X, y, factors, classes=True)
         check_view(self.view, grid)
         ranks, n_people = resolve_ranks(self.n_components, grid), grid.shape[0]
+        n_views = grid.shape[grid.view_mode(self.view)] if len(grid.shape) > 1 else 1
         check_size(
-            n_people**2, f"Decomposing {n_people:,} targets", "Fit on fewer, and enrol the rest."
+            n_people * max(n_people, n_views**2),
+            f"Decomposing {n_people:,} targets at {n_views:,} views",
+            "Round the views to fewer levels, or fit on fewer targets and enrol the rest.",
         )
         data = ViewCells.of(X, grid, self.view)
         self._view, self._further = data.view, data.further

@@ -1,9 +1,11 @@
 """What the displays share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
+from sklearn.base import OneToOneFeatureMixin
 
 from skmultilinear._composite import reach
 
@@ -39,6 +41,20 @@ def set_ticks(axis: Any, labels: Iterable[Any], name: Any = None) -> None:
 def text(label: Any) -> str:
     """A label as text, without a float's spurious digits."""
     return f"{label:.4g}" if isinstance(label, float) else str(label)
+
+
+def find_shape(given: Sequence[int] | None, estimator: Any, method: str) -> Sequence[int] | None:
+    """The shape of the images that reach the step with this method, if any step knows it."""
+    earlier, model = reach(estimator, method)
+    if given is not None or len(model.sample_shape_) > 1:
+        return given
+    for step in reversed(earlier):
+        shape = getattr(step, "output_shape_", ())
+        if len(shape) > 1 and shape[0] > 1 and prod(shape) == model.n_features_in_:
+            return shape
+        if not isinstance(step, OneToOneFeatureMixin):  # it may have moved the pixels
+            break
+    return None
 
 
 def decomposition(estimator: Any) -> Any:

@@ -11,7 +11,15 @@ from skmultilinear._backend import to_host
 from skmultilinear._composite import apply, reach
 from skmultilinear._typing import Array
 from skmultilinear.algebra._numerics import divide
-from skmultilinear.plotting._common import DECOMPOSITION, decomposition, make_axes, set_ticks, text
+from skmultilinear.plotting._common import (
+    DECOMPOSITION,
+    decomposition,
+    find_shape,
+    make_axes,
+    set_ticks,
+    text,
+)
+from skmultilinear.preprocessing._filters import check_image_shape
 
 MAX_IMAGES = 8
 
@@ -101,7 +109,7 @@ class BasisDisplay(_ImageGridDisplay):
         n_components : int, default=8
             The most components to show of each.
         image_shape : tuple of int, optional
-            The shape of an image, for a model fitted on flat samples.
+            The shape of an image, for flat samples whose shape no step of a Pipeline knows.
         ax : matplotlib Axes, optional
             Where to draw.
 
@@ -117,7 +125,9 @@ class BasisDisplay(_ImageGridDisplay):
         basis = np.moveaxis(to_host(model.basis_), shown, range(len(shown)))
         hidden = len(model.factor_names_) - len(shown)
         basis = basis[(slice(n_components),) * len(shown) + (0,) * hidden]
-        images = as_images(basis if against else basis[None], image_shape)
+        images = as_images(
+            basis if against else basis[None], find_shape(image_shape, estimator, "synthesize")
+        )
         peaks = np.abs(images).max(axis=tuple(range(2, images.ndim)), keepdims=True)
         rows = (
             pd.RangeIndex(len(images), name=f"{against} component") if against else pd.Index([""])
@@ -162,7 +172,7 @@ class ProjectionDisplay(_ImageGridDisplay):
         X : array-like of shape (n_probes, ...)
             The probes. They are shown as the recogniser sees them.
         image_shape : tuple of int, optional
-            The shape of an image, for a model fitted on flat samples.
+            The shape of an image, for flat samples whose shape no step of a Pipeline knows.
         ax : matplotlib Axes, optional
             Where to draw.
 
@@ -181,7 +191,9 @@ class ProjectionDisplay(_ImageGridDisplay):
         captions = ["\n".join(map(text, row)) for row in labels.itertuples(index=False)]
         columns = pd.Index(captions, name=" / ".join(labels))
         rows = pd.Index(["probe", "reconstruction", "match"])
-        return cls(as_images(images, image_shape), rows, columns).plot(ax)
+        return cls(
+            as_images(images, find_shape(image_shape, estimator, "residual")), rows, columns
+        ).plot(ax)
 
 
 class SynthesisDisplay(_ImageGridDisplay):
@@ -228,7 +240,7 @@ class SynthesisDisplay(_ImageGridDisplay):
             over the trained levels, and the middle level of every other factor. A model with a
             view manifold takes any views, and one target gives a strip along the manifold.
         image_shape : tuple of int, optional
-            The shape of an image, for a model fitted on flat samples.
+            The shape of an image, for flat samples whose shape no step of a Pipeline knows.
         ax : matplotlib Axes, optional
             Where to draw.
 
@@ -252,13 +264,19 @@ class SynthesisDisplay(_ImageGridDisplay):
             [chosen[m] for m in order], names=[grid.names[m] for m in order]
         )
         samples = to_host(model.synthesize(table.to_frame(index=False)))
-        images = as_images(samples.reshape(len(chosen[down]), -1, *samples.shape[1:]), image_shape)
+        images = as_images(
+            samples.reshape(len(chosen[down]), -1, *samples.shape[1:]),
+            find_shape(image_shape, estimator, "synthesize"),
+        )
         return cls(images, chosen[down].rename(rows), chosen[across].rename(columns)).plot(ax)
 
 
 def as_images(samples: Array, image_shape: Sequence[int] | None) -> Array:
     """A (rows, columns, ...) array of samples as grey or colour images."""
     shape = tuple(samples.shape[2:] if image_shape is None else image_shape)
+    if len(shape) == 3 and (layout := check_image_shape(None, shape)) and layout.channels_first:
+        samples = np.moveaxis(samples.reshape(*samples.shape[:2], *shape), 2, 4)
+        shape = samples.shape[2:]
     if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)) or prod(shape) != samples[0, 0].size:
         raise ValueError(
             f"Samples of shape {samples.shape[2:]} are not images of shape {shape}. Pass "

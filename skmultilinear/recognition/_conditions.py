@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.cluster import hierarchy
 
-from skmultilinear._backend import like, map_rows, namespace, take, to_host, working_dtype
+from skmultilinear._backend import batches, like, map_rows, namespace, take, to_host, working_dtype
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import Groups, evenly, renumbered
@@ -93,6 +93,10 @@ class Conditions:
 
     def assign(self, codes: Array, levels: Array, grid: Grid) -> Array:
         """The nearest condition among those that contradict each sample's known levels least."""
+        parts = batches(len(levels), 8 * (self.means.shape[0] + grid.conditions.size), budget=2**24)
+        return np.concatenate([self._assign(codes[rows, :], levels[rows], grid) for rows in parts])
+
+    def _assign(self, codes: Array, levels: Array, grid: Grid) -> Array:
         distances = to_host(squared_distances(codes, self.means))
         if self.labelled is None:
             return distances.argmin(axis=1)

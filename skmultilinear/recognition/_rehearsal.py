@@ -15,7 +15,8 @@ from skmultilinear._routing import join_rows, take_rows
 from skmultilinear._typing import Array
 from skmultilinear.algebra._groups import evenly, turn_in_run
 
-MAX_SAMPLES = 300  # of strangers, in each rehearsal; every enrolment scores them again
+# Strangers' samples in each rehearsal. Those that are kept are scored again at every enrolment.
+MAX_SCORED, MAX_KEPT = 2000, 300
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 
 
@@ -39,11 +40,13 @@ class Rehearsal:
         """With more samples of people who are absent, or who will be from now on."""
         labels = encode(y, by_value=True)[1]
         absent = join(self.absent, labels[positions(self.absent, labels) < 0])
-        samples = apply(reach(self.estimator, "score_samples")[0], X)
-        new = Strangers(samples, positions(absent, y), _scores(self.estimator, samples))
+        owners = positions(absent, y)
+        rows = np.sort(_spread_over(np.arange(len(y)), owners, MAX_SCORED))
+        samples = apply(reach(self.estimator, "score_samples")[0], take_rows(X, rows))
+        new = Strangers(samples, owners[rows], _scores(self.estimator, samples))
         if self.strangers is not None:
             new = Strangers(*map(join_rows, self.strangers, new))
-        rows = _representative(new.owners, new.scores)
+        rows = _spread_over(new.scores, new.owners, MAX_KEPT)
         kept = Strangers(*(deepcopy(take_rows(part, rows)) for part in new))
         return replace(self, absent=absent, strangers=kept)
 
@@ -68,12 +71,12 @@ def _scores(estimator: Any, samples: Any) -> Array:
     return to_host(reach(estimator, "score_samples")[1].score_samples(samples))
 
 
-def _representative(owners: Array, scores: Array) -> Array:
-    """At most MAX_SAMPLES rows: as many of each person, spread evenly over their scores."""
-    order = np.lexsort([scores, owners])
+def _spread_over(values: Array, owners: Array, limit: int) -> Array:
+    """At most `limit` rows: as many of each person, spread evenly over their values."""
+    order = np.lexsort([values, owners])
     people, starts, sizes = np.unique(owners[order], return_index=True, return_counts=True)
-    chosen = evenly(len(people), MAX_SAMPLES)
-    counts = np.minimum(sizes[chosen], MAX_SAMPLES // len(chosen))
+    chosen = evenly(len(people), limit)
+    counts = np.minimum(sizes[chosen], limit // len(chosen))
     person = chosen.repeat(counts)
     ranks = (turn_in_run(person) + (0.5 + GOLDEN * person) % 1) / counts.repeat(counts)
     return order[starts[person] + (ranks * sizes[person]).astype(np.intp)]

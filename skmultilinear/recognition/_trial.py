@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import as_float, map_blocks, namespace, take, to_host
+from skmultilinear._backend import as_float, batches, map_blocks, namespace, take, to_host
 from skmultilinear._labels import Grid
 from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import renumbered
+from skmultilinear.algebra._groups import evenly, renumbered
 from skmultilinear.algebra._numerics import divide
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._folds import held_out, trial_rows
@@ -23,6 +23,7 @@ from skmultilinear.recognition._sources import Coded, Source
 MAP_BUDGET, FEATURE_BUDGET = 480, 1500
 # Each picture may show a condition of its own, but features need several to tell one from noise.
 FEATURE_GROUP_SIZE = 8
+MAX_TRIED_FEATURES = 2**14  # bounds the memory of trying large pictures as plain features
 SIGNIFICANCE = 2  # standard errors
 
 
@@ -87,7 +88,10 @@ class Trial:
         """Whether the samples are clearly better matched as plain features than as pictures."""
         if np.sum(~geometric.hits[-1]) <= SIGNIFICANCE**2:  # too few errors for a clear gain
             return False
-        source, codes = Source.of_features(take(self.X, self.rows))
+        features = evenly(self.X.shape[1], MAX_TRIED_FEATURES)
+        parts = batches(len(self.rows), 8 * self.X.shape[1], budget=2**24)
+        some = [take(take(self.X, self.rows[part]), features, axis=1) for part in parts]
+        source, codes = Source.of_features(namespace(some[0]).concat(some))
         source = replace(source, scorers=("linear", "discriminant, rescaled"))
         gains = self._select([(source, codes)]).hits[-1].astype(int) - geometric.hits[-1]
         return bool(gains.sum() > SIGNIFICANCE * np.sqrt(np.count_nonzero(gains)))  # McNemar's test

@@ -57,3 +57,21 @@ def test_a_fraction_keeps_the_fewest_components_that_reach_it():
 def test_bad_ranks(ranks):
     with pytest.raises(ValueError, match="ranks must"):
         m_mode_svd(np.ones((2, 2)), ranks)
+
+
+@pytest.mark.parametrize("max_iter", [0, 50])
+def test_a_long_mode_is_solved_on_its_short_side(max_iter):
+    tensor = np.random.default_rng(0).normal(size=(4, 5, 24_000))
+    core, matrices = m_mode_svd(tensor, [3, 2, 4], max_iter=max_iter, tol=1e-12)
+    assert_allclose(
+        core, np.einsum("ijk,ia,jb,kc->abc", tensor, *matrices, optimize=True), atol=1e-8
+    )
+    seen = np.einsum("ijk,ia,jb->abk", tensor, *matrices[:2]) if max_iter else tensor
+    expected = np.linalg.svd(seen.reshape(-1, 24_000), full_matrices=False).Vh[:4]
+    assert_allclose(np.abs(expected @ matrices[2]), np.eye(4), atol=0.01)
+
+
+@pytest.mark.parametrize("shape", [(3, 4, 5), (2, 30, 3)])
+def test_the_result_multiplies_back(shape):
+    tensor = np.random.default_rng(0).normal(size=shape)
+    assert_allclose(multi_mode_product(*m_mode_svd(tensor, [None, None])), tensor)

@@ -1,5 +1,6 @@
 import re
 import tarfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def rotated(path):
 def reversed_palette(path):
     image = Image.fromarray(255 - PIXELS).convert("P")
     image.putpalette(np.arange(255, -1, -1).repeat(3).tolist())
-    image.save(path, transparency=bytes(256))
+    image.save(path)
 
 
 @pytest.mark.parametrize("gray", [True, False])
@@ -79,11 +80,58 @@ def test_labels_come_from_whole_names(tmp_path):
 
 
 def test_each_subfolder_is_a_person(tmp_path):
-    write(tmp_path, "07/a.JPG", "07/day/b.png", "12/a.png", "12/notes.txt", "loose.png")
+    write(tmp_path, "7/a.JPG", "7/day/b.png", "12/a.png", "12/notes.txt", "loose.png")
     (tmp_path / "12" / "loop").symlink_to(tmp_path)
     data = load_image_folder(tmp_path)
-    assert list(data.target) == [7, 7, 12]
+    assert list(data.target) == [12, 7, 7]
     assert data.factors.shape == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["007", "7"], ["+7", "7"], ["1.1", "1.10"], ["1.50", "2.5"], ["1", "1" + 19 * "0" + "1"]],
+)
+def test_names_stay_text_if_numbers_would_not_give_them_back(tmp_path, names):
+    write(tmp_path, *(f"{name}/a.png" for name in names))
+    for pattern in None, r"(?P<person>.+)/a\.png":
+        assert list(load_image_folder(tmp_path, pattern).target) == names
+
+
+def test_a_folders_zeros_are_part_of_its_name_but_a_patterns_are_padding(tmp_path):
+    write(tmp_path, "007/a.png", "010/a.png")
+    assert list(load_image_folder(tmp_path).target) == ["007", "010"]
+    assert list(load_image_folder(tmp_path, r"(?P<person>\d+)/.+").target) == [7, 10]
+
+
+@pytest.mark.parametrize("pattern", [None, r"(?P<person>\w)/\d\.(jpg|png)"])
+def test_unreadable_photographs_do_not_vanish(tmp_path, pattern):
+    write(tmp_path, "a/1.jpg")
+    (tmp_path / "a/1.HEIC").write_bytes(b"a copy of the JPEG")
+    with warnings.catch_warnings(action="error"):
+        assert len(load_image_folder(tmp_path, pattern).images) == len(load_images(tmp_path)) == 1
+    (tmp_path / "a/1.HEIC").rename(tmp_path / "a/2.HEIC")
+    with pytest.warns(UserWarning, match=r"2\.HEIC is a HEIC photograph"):
+        load_image_folder(tmp_path, pattern)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a/2.HEIC").rename(tmp_path / "b/2.HEIC")
+    for load in lambda: load_image_folder(tmp_path, pattern), lambda: load_images(tmp_path):
+        with pytest.raises(ValueError, match=r"2\.HEIC is a HEIC photograph"):
+            load()
+
+
+def test_any_extension_or_none_and_a_folder_without_images(tmp_path):
+    write(tmp_path, "a/1.tga", "b/subject.happy", "c/notes.txt")
+    (tmp_path / "c/notes.txt").write_text("no image")
+    with pytest.warns(UserWarning, match=r"left out: \['c'\]"):
+        assert list(load_image_folder(tmp_path).target) == ["a", "b"]
+
+
+def test_a_missing_path_is_located(tmp_path):
+    write(tmp_path, "a.png")
+    with pytest.raises(ValueError, match=r"1 of 2, the first at position 1 \(index 8\)"):
+        load_images(pd.Series(["a.png", None], [3, 8]), root=tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"2 of 3, the first at position 1.*b\.png.*root="):
+        load_images(["a.png", "b.png", "c.png"], root=tmp_path)
 
 
 def test_errors_name_the_file(tmp_path):

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from skmultilinear import MultilinearPCA, MultilinearProjectionCP
+from skmultilinear.datasets import make_faces
 from tests.helpers import planted
 
 X, y, factors, _ = planted(noise=0.1)
@@ -106,3 +107,18 @@ def test_too_large_a_count_is_lowered_with_a_warning():
 def test_bad_parameters(params, message):
     with pytest.raises(ValueError, match=message):
         fit(**params)
+
+
+@pytest.mark.parametrize("fraction", [0.3, 0.7])
+def test_a_fraction_keeps_both_what_levels_share_and_what_tells_them_apart(fraction):
+    faces = make_faces(10, views=[-20, 0, 20], illuminations=[-40, 0, 40], random_state=0)
+    model = MultilinearProjectionCP(fraction, basis=MultilinearPCA(max_iter=0))
+    model.fit(faces.data, faces.target, faces.factors)
+    tensor = (faces.data - faces.data.mean(axis=0)).reshape(10, 3, 3, -1)
+    for mode, U in enumerate(model.basis_.mode_matrices_.values()):
+        rows = np.moveaxis(tensor, mode, 0).reshape(len(U), -1)
+        kept = U.to_numpy() @ U.to_numpy().T @ rows
+        assert np.sum(kept.mean(axis=0) ** 2) >= fraction * np.sum(rows.mean(axis=0) ** 2)
+        assert kept.var(axis=0).sum() >= fraction * rows.var(axis=0).sum()
+    model = MultilinearProjectionCP({"illumination": fraction})
+    assert model.fit(faces.data, faces.target, faces.factors).score(faces.data, faces.target) > 0.8

@@ -149,3 +149,37 @@ def test_more_cells_than_features_give_the_same_model(faces, params):
         for extra in (0, 100)
     )
     assert_allclose(few, padded, atol=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [None, {"target": 3}])
+def test_the_core_gives_equation_1(ranks):
+    model = Classifier(ranks).fit(*heads([-30, -5, 10, 30], [-20, 20]))
+    psi = model.mapping_.features(model.manifold_.embed([17.5]))[0]
+    vectors = model.identities_.loc[3], psi, model.terms_[1]
+    expected = model.mean_ + np.einsum("pvlf,p,v,l->f", model.core_, *vectors)
+    table = {"target": 3, "view": 17.5, "illumination": 20}
+    assert_allclose(model.synthesize(table)[0], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("solver", ["search", "linear"])
+@pytest.mark.parametrize("domain", ["image", "coefficient"])
+def test_a_newcomer_is_named_and_turned_to_any_view(solver, domain):
+    X, y, factors = heads([-30, -15, 0, 15, 30])
+    model = Classifier(solver=solver, domain=domain).fit(X[:20], y[:20], factors[:20])
+    model.enroll(X[20::2], y[20::2])
+    assert list(model.identities_.index) == list(model.classes_) == [0, 1, 2, 3, 4]
+    assert_array_equal(model.predict(X[:20]), y[:20])
+    found = model.predict_factors(model.synthesize({"target": 4, "view": [-22, 7]}))
+    assert list(found.target) == [4, 4]
+    assert_allclose(found.view, [-22, 7], atol=4)
+
+
+def test_an_enrolled_view_may_lie_between_the_trained_ones():
+    X, y, factors = heads([-30, -15, 0, 15, 30])
+    trained = (y < 4) & (factors.view % 30 == 0)
+    errors = []
+    for view in (15, 30):
+        model = Classifier().fit(X[trained], y[trained], factors[trained])
+        model.enroll(X[[23]], [4], pd.DataFrame({"view": [view]}))
+        errors.append(np.linalg.norm(model.synthesize({"target": 4, "view": 30}) - X[24]))
+    assert errors[0] < errors[1]

@@ -17,6 +17,7 @@ from skmultilinear.plotting import (
     SynthesisDisplay,
     ViewAccuracyDisplay,
 )
+from skmultilinear.preprocessing import ImageStandardizer
 
 NOT_MATHS = r"_$\nonsense$"
 
@@ -88,3 +89,17 @@ def test_every_estimator_is_in_the_legend():
     display = ViewAccuracyDisplay(pd.DataFrame({NOT_MATHS: [1, 0], "b": [0, 1]})).plot()
     display.figure_.canvas.draw()
     assert [entry.get_text() for entry in display.ax_.get_legend().texts] == [NOT_MATHS, "b"]
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_the_image_shape_is_found_through_a_pipeline(faces, channels_first):
+    X = faces.images[:, None] if channels_first else faces.images
+    steps = [] if channels_first else [ImageStandardizer(), StandardScaler()]
+    model = make_pipeline(*steps, MultilinearProjectionCP())
+    model.fit(X, faces.target, multilinearprojectioncp__factors=faces.factors)
+    for display in (
+        BasisDisplay.from_estimator(model),
+        ProjectionDisplay.from_estimator(model, X[:2]),
+        SynthesisDisplay.from_estimator(model),
+    ):
+        assert display.images.shape[2:] == (24, 20)
