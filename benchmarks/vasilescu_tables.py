@@ -39,7 +39,10 @@ def literal(X, people, factors, train, test):
     signatures = pca.mode_matrices_["target"]
     directions = normalize(signatures).T
 
-    cp = responses @ np.linalg.norm(responses, axis=1)[:, :, None]
+    # Step 3 starts each vector from the norms of its unfolding's columns, as printed.
+    view = responses.mT @ np.linalg.norm(responses, axis=2)[:, :, None]
+    light = np.sum(responses * np.abs(responses), axis=(1, 2), keepdims=True)
+    cp = responses @ view * light
     for _ in range(100):
         cp = normalize((responses @ (responses.mT @ cp))[:, :, 0])[:, :, None]
     vectors = {"MP-CP": cp, "MP-MPCA": np.linalg.svd(responses, full_matrices=False).U}

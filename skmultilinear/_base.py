@@ -38,7 +38,7 @@ class FactorEstimator(BaseEstimator):
         """Check the training data, and record its features and factors."""
         X = check_samples(self, X, "fit")
         self._set_grid(Grid.from_labels(y, factors, X.shape[0], classes=classes))
-        self._unit = PixelUnit.of(X)
+        self._unit = PixelUnit.learn(X, is_image=len(self.sample_shape_) > 1)
         return X, self._grid
 
     def _set_grid(self, grid: Grid) -> None:

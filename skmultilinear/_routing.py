@@ -5,9 +5,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import config_context
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
 from skmultilinear._backend import as_array, namespace, on_device, take, to_host
 from skmultilinear._base import FactorEstimator
@@ -29,8 +32,29 @@ def fit_with(estimator: Any, X: Any, y: Any, **metadata: Any) -> Any:
         metadata = dict.fromkeys(_aliases_of_factors(estimator), metadata["factors"]) | metadata
     with config_context(enable_metadata_routing=True):
         if wanted := requested(estimator, "fit", metadata):
-            return estimator.fit(X, y, **wanted)
+            router = route_to_fit(MetadataRouter(owner="fit_with"), estimator)  # it undoes aliases
+            return estimator.fit(
+                X, y, **router.route_params(caller="fit", params=wanted).estimator.fit
+            )
     return estimator.fit(X, y)
+
+
+def route_to_fit(router: MetadataRouter, estimator: Any) -> MetadataRouter:
+    """The router, with its ``fit`` passing metadata on to an estimator's."""
+    return router.add(
+        estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+    )
+
+
+def names_of_factors(estimator: Any) -> list[str]:
+    """With routing off, the keywords by which ``factors`` reaches the steps that take it."""
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{name}__{own}" for name, step in estimator.steps for own in names_of_factors(step)
+        ]
+    if hasattr(estimator, "cv") and hasattr(estimator, "estimator"):
+        return names_of_factors(estimator.estimator)
+    return ["factors"] if has_fit_parameter(estimator, "factors") else []
 
 
 def _aliases_of_factors(estimator: Any) -> list[str]:
@@ -67,8 +91,10 @@ def take_metadata(metadata: Mapping[str, Any], rows: Array, n_samples: int) -> d
 
 def join_rows(first: Any, second: Any) -> Any:
     """The rows of two tables, or else of two arrays."""
-    if hasattr(first, "columns") and type(first) is type(second):
-        return nw.concat([nw.from_native(first), nw.from_native(second)]).to_native()
+    if hasattr(first, "columns"):
+        return pd.DataFrame(
+            np.concatenate([first, second]), columns=list(nw.from_native(first).columns)
+        )
     first, second = as_array(first), as_array(second)
     return namespace(first).concat([first, second])
 

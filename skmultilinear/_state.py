@@ -6,16 +6,17 @@ takes its place in one assignment. A method that reads it keeps the one that it 
 
 from collections.abc import Callable
 from functools import wraps
-from threading import RLock
+from threading import Lock, RLock
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
 from skmultilinear._backend import filters_kept
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-# A lock cannot be pickled, so it is kept outside its estimator.
-_LOCKS: WeakKeyDictionary[Any, RLock] = WeakKeyDictionary()
+# A lock cannot be pickled, so it is kept outside its estimator, for as long as a call holds it.
+_LOCKS: WeakValueDictionary[int, RLock] = WeakValueDictionary()
+_FINDING_A_LOCK = Lock()
 
 
 def atomic(method: Method) -> Method:
@@ -26,7 +27,9 @@ def atomic(method: Method) -> Method:
 
     @wraps(method)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-        with _LOCKS.setdefault(self, RLock()), filters_kept():
+        with _FINDING_A_LOCK:
+            lock = _LOCKS.setdefault(id(self), RLock())
+        with lock, filters_kept():
             draft = _with_state(self, dict(vars(self)))
             method(draft, *args, **kwargs)
             self.__dict__ = vars(draft)

@@ -209,12 +209,25 @@ def test_masked_values_are_refused_as_nan_is(estimator, faces):
 @each(ALL)
 def test_probes_in_another_unit_are_refused_unless_it_makes_no_difference(estimator, faces):
     whole = np.round(255 * faces.images).astype(np.uint8)
-    for X, other in (whole, whole / 255), (whole / 255, whole), (whole / 255, 255 * faces.images):
+    resampled = 1.1 * whole / whole.max() - 0.03
+    for X, other in (whole, resampled), (resampled, whole), (whole / 255, 255 * faces.images):
         expected = output(estimator.fit(X, faces.target, faces.factors), X)
         if getattr(estimator, "image_shape", "") is None:
             assert_close(output(estimator, other), expected, 0.05)
         else:
-            with pytest.raises(ValueError, match=r"(Multiply|Divide) X by 255"):
+            with pytest.raises(ValueError, match="usually by 255"):
                 output(estimator, other)
         for dark in X / 50, (X / 200).astype(X.dtype), 0 * X:
             assert np.isfinite(output(estimator, dark)).all()
+
+
+def test_sixteen_bits_are_not_eight_and_a_table_is_no_image(faces):
+    narrow, y = np.uint8(255 * faces.images), faces.target
+    wide = narrow * np.uint16(257)
+    for X, other in (narrow, wide), (wide, narrow):
+        model = MultilinearProjectionCP().fit(X, y)
+        with pytest.raises(ValueError, match="usually by 257"):
+            model.predict(other)
+        assert len(model.predict(X // 100)) == 90
+    table = np.c_[200 * np.ones((90, 40)) * y.to_numpy()[:, None] / 5, faces.data[:, :90]]
+    assert model.fit(table, y).predict(table[:1]).shape == (1,)

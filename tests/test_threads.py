@@ -86,16 +86,29 @@ def test_overlapping_calls_leave_the_filters_and_the_thread_limit(faces):
 
 def test_a_race_is_undone_but_a_users_own_filter_stays():
     before, first, second = list(warnings.filters), *(warnings.catch_warnings() for _ in "12")
-    with filters_kept():
+
+    def overlap():
+        with filters_kept():
+            second.__enter__()
+
+    with filters_kept(), ThreadPoolExecutor() as pool:
         first.__enter__()
         warnings.simplefilter("ignore")
-        second.__enter__()
+        pool.submit(overlap).result()
         first.__exit__()
         second.__exit__()
     assert warnings.filters == before
     with filters_kept():
         warnings.filterwarnings("ignore", "mine")
     assert warnings.filters[1:] == before
+
+
+def test_a_call_may_outlast_a_users_own_block():
+    before, call = list(warnings.filters), filters_kept()
+    with warnings.catch_warnings(action="ignore"):
+        call.__enter__()
+    call.__exit__(None, None, None)
+    assert warnings.filters == before
 
 
 def test_a_failure_in_adding_up_gives_the_threads_back():

@@ -13,7 +13,6 @@ from sklearn import get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from skmultilinear._backend._arrays import on_device
-from skmultilinear._backend._warnings import filters_kept
 from skmultilinear._typing import Array
 
 Item = TypeVar("Item")
@@ -94,7 +93,7 @@ def map_blocks(
     if len(blocks) < 2 or on_device(on) or min(thread_count(), at_most) <= 1:
         yield from map(function, blocks)
         return
-    with filters_kept(), block_threads() as available:
+    with block_threads() as available:
         config, n_threads = get_config(), min(available, at_most)
         config["working_memory"] /= n_threads
         with ThreadPoolExecutor(n_threads, initializer=partial(set_config, **config)) as executor:

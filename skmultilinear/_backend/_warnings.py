@@ -7,13 +7,14 @@ the one that leaves last puts back the other's temporary filters, for good.
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from threading import Lock, get_ident
 from typing import Any
 
 
 class _Keeper:
     def __init__(self) -> None:
         self.lock, self.n_callers = Lock(), 0
+        self.threads: set[int] = set()
         self.filters: Any = []
         self.content: list[Any] = []
 
@@ -23,16 +24,25 @@ class _Keeper:
         with self.lock:
             if not self.n_callers:
                 self.filters, self.content = warnings.filters, list(warnings.filters)
+                self.threads.clear()
             self.n_callers += 1
+            self.threads.add(get_ident())
         try:
             yield
         finally:
             with self.lock:
                 self.n_callers -= 1
-                # A race swaps the list. A filter that the user adds meanwhile does not, and stays.
-                if not self.n_callers and warnings.filters is not self.filters:
+                if not self.n_callers and self._has_raced():
                     self.filters[:] = self.content
                     warnings.filters = self.filters
+
+    def _has_raced(self) -> bool:
+        """A race takes two threads, and leaves another list with a filter too many.
+
+        A user who adds a filter keeps the list, and one who leaves a block of their own adds none.
+        """
+        is_swapped = len(self.threads) > 1 and warnings.filters is not self.filters
+        return is_swapped and any(own not in self.content for own in warnings.filters)
 
 
 filters_kept = _Keeper()

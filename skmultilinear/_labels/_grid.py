@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
 from skmultilinear._labels._values import check_kind, positions
@@ -115,7 +116,7 @@ class Grid:
     def read_table(self, table: Any) -> list[pd.Series]:
         """One column for each factor, from a table or dict whose scalars are repeated."""
         if isinstance(table, dict):
-            table = pd.DataFrame(table if any(map(np.ndim, table.values())) else [table])
+            table = pd.DataFrame(table if any(map(is_list_like, table.values())) else [table])
         columns = {self.mode(name): column for name, column in read_factors(table).items()}
         n_rows = len(next(iter(columns.values()), ()))
         for mode, levels in enumerate(self.levels):

@@ -75,7 +75,12 @@ def read_column(labels: Any) -> Any:
     if isinstance(labels, pd.Series) or not nw.dependencies.is_into_series(labels):
         return labels
     column = nw.from_native(labels, series_only=True)
-    if column.dtype.is_numeric() and not column.null_count():
+    is_wide = column.dtype in (nw.Int128, nw.UInt128, nw.Decimal)
+    if column.dtype in (nw.Datetime, nw.Duration):  # as Python's objects, they would lose digits
+        series = pd.Series(column.to_numpy())
+        if zone := getattr(column.dtype, "time_zone", None):
+            series = pd.to_datetime(series, utc=True).dt.tz_convert(zone)
+    elif column.dtype.is_numeric() and not is_wide and not column.null_count():
         series = pd.Series(column.to_numpy())
     else:
         series = _as_series(objects(column.to_list()))
@@ -142,7 +147,9 @@ def _named_columns(factors: Any) -> list[tuple[str, pd.Series]]:
     elif isinstance(column := read_column(factors), pd.Series):
         columns = [column]
     elif hasattr(factors, "columns"):
-        raise ValueError("factors is a lazy table. Compute or collect it first.")
+        raise ValueError(
+            f"factors cannot be a {type(factors).__name__}. Pass a whole table, in memory."
+        )
     else:
         columns = _unnamed_columns(factors)
     return [(c.name if isinstance(c.name, str) else f"factor{i}", c) for i, c in enumerate(columns)]

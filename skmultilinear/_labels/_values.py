@@ -24,6 +24,8 @@ def kind(labels: Labels) -> str:
     found = pd.api.types.infer_dtype(values)
     if found.startswith("datetime"):
         return "zoned time" if getattr(values[0], "tzinfo", None) else "time"
+    if found == "period":
+        return f"period of {values[0].freqstr}"
     return "number" if found in NUMBERS else found.removesuffix("64")
 
 
@@ -31,9 +33,12 @@ def check_kind(labels: Labels, known: Labels, what: str, *, loosely: bool = Fals
     """Refuse labels that could never equal the known ones. `loosely`, True counts as 1."""
     if not len(labels) or not len(known):
         return
-    kinds = {kind(labels), kind(known)}
-    if len(kinds) > 1 and not (loosely and kinds == {"boolean", "number"}):
-        given, usual = (as_index(own)[:1].tolist()[0] for own in (labels, known))
+    given, usual = (as_index(own)[:1].tolist()[0] for own in (labels, known))
+    pairs = [{kind(labels), kind(known)}]
+    if isinstance(given, tuple) and isinstance(usual, tuple):
+        parts = zip(given, usual, strict=False)
+        pairs += [{kind(objects([part])) for part in pair} for pair in parts if None not in pair]
+    if any(len(kinds) > 1 and not (loosely and kinds == {"boolean", "number"}) for kinds in pairs):
         raise ValueError(
             f"{what}, such as {given!r}, are not of the type of the known ones, such as "
             f"{usual!r}. Convert them to that type."
@@ -99,7 +104,7 @@ def objects(values: list[Any] | tuple[Any, ...]) -> Array:
 
 
 def as_numbers(labels: Labels) -> Array | None:
-    """The labels as floats, if they are numbers, or text that spells a different number each."""
+    """The labels as floats, if they are numbers or spell them. Two texts may not spell one."""
     values: Array = np.asarray(labels)
     if values.dtype.kind in "iuf":
         return values.astype(float)

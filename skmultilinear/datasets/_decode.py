@@ -65,25 +65,29 @@ def unreadable(path: Path) -> ValueError:
 def _decode(file: BinaryIO) -> Raster:
     is_tiff = file.read(4) in SIGNATURES
     file.seek(0)
-    if is_tiff and (raster := decode_tiff(file)):
-        return raster
+    if is_tiff:
+        return decode_tiff(file, _convert)
     with Image.open(file) as image:
-        if not is_tiff and image.format not in ONE_PICTURE:
+        if image.format not in ONE_PICTURE:
             refuse_pages(getattr(image, "n_frames", 1))
         if image.format == "PNG" and ";16" in str(image.tile):  # Pillow keeps 8 bits of a colour
             orientation = image.getexif().get(ORIENTATION, 1)
             file.seek(0)
             return Raster(np.atleast_3d(png_decode(file.read())), 16, orientation)
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            values = np.atleast_3d(np.asarray(image))
-            if image.format == "PPM" and image.mode == "I":  # Pillow has scaled it to 16 bits
-                values = values.astype(np.uint16)
-            return Raster(values, 8 * values.itemsize)
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        mode += "A" * image.has_transparency_data
-        values = np.asarray(image if image.mode == mode else image.convert(mode))
-        return Raster(np.atleast_3d(values), 8)
+        return _convert(image)
+
+
+def _convert(image: Image.Image) -> Raster:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        values = np.atleast_3d(np.asarray(image))
+        if image.format == "PPM" and image.mode == "I":  # Pillow has scaled it to 16 bits
+            values = values.astype(np.uint16)
+        return Raster(values, 8 * values.itemsize)
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    return Raster(
+        np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode))), 8
+    )
 
 
 def _grey(pixels: Array) -> Array:

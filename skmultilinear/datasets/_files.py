@@ -1,7 +1,8 @@
 """Finding image files: below a folder, or from a column of paths."""
 
 from collections.abc import Iterable, Iterator
-from os import PathLike
+from os import PathLike, fsdecode
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,18 @@ def image_extensions() -> set[str]:
     formats = Image.registered_extensions()
     readable = {*Image.OPEN, "MPO"}.difference(NO_PICTURES)
     return {extension for extension, name in formats.items() if name in readable}
+
+
+def images_among(files: Iterable[Path]) -> list[Path]:
+    """Those that are images by name; and by content, if the extension is none or has other uses."""
+    extensions, formats = image_extensions(), Image.registered_extensions()
+    certain = {own for own in extensions if Image.MIME.get(formats[own], "").startswith("image/")}
+    return [
+        file
+        for file in files
+        if (extension := file.suffix.lower()) in certain
+        or ((not extension or extension in extensions) and has_image_content(file))
+    ]
 
 
 def is_unreadable_photograph(file: Path) -> bool:
@@ -53,7 +66,7 @@ def find_files(paths: Any, root: str | PathLike[str] | None) -> list[Path]:
     """The files that the arguments of ``load_images`` stand for. All of them exist."""
     base = Path(root or "").expanduser()
     if isinstance(paths, str | PathLike):
-        path = base / Path(paths).expanduser()
+        path = base / expanduser(paths)
         if path.is_dir():
             return _images_below(path)
         paths = [paths]
@@ -71,7 +84,7 @@ def find_files(paths: Any, root: str | PathLike[str] | None) -> list[Path]:
         raise ValueError(
             f"Paths are missing: {located(blank)}, which is {entries[blank[0]]!r}. Drop those rows."
         )
-    files = [base / Path(entry).expanduser() for entry in entries]
+    files = [base / expanduser(fsdecode(entry)) for entry in entries]
     if absent := [i for i, file in enumerate(files) if not file.exists() or file.is_dir()]:
         raise FileNotFoundError(
             f"Files are not there: {located(absent)}, which is {files[absent[0]]}. Relative paths "
@@ -81,20 +94,16 @@ def find_files(paths: Any, root: str | PathLike[str] | None) -> list[Path]:
 
 
 def _is_path(entry: object) -> bool:
-    return isinstance(entry, PathLike) or (isinstance(entry, str) and bool(entry.strip()))
+    return isinstance(entry, PathLike) or (isinstance(entry, str | bytes) and bool(entry.strip()))
 
 
 def _images_below(folder: Path) -> list[Path]:
-    extensions = image_extensions()
     visible = [file for file in files_below(folder) if not is_hidden(file, folder)]
-    stems = {file.with_suffix("") for file in visible if file.suffix.lower() in extensions}
+    images = images_among(visible)
+    stems = {file.with_suffix("") for file in images}
     # An unreadable photograph stays in, so that reading it reports it, unless a copy is readable.
-    files = [
-        file
-        for file in visible
-        if file.suffix.lower() in extensions
-        or (is_unreadable_photograph(file) and file.with_suffix("") not in stems)
-    ]
+    lost = (f for f in visible if is_unreadable_photograph(f) and f.with_suffix("") not in stems)
+    files = sorted([*images, *lost])
     if not files:
         raise ValueError(f"{folder} holds no images. Give a folder that does, or a list of files.")
     return files

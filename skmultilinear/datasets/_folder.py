@@ -15,7 +15,7 @@ from skmultilinear.datasets._decode import unreadable
 from skmultilinear.datasets._files import (
     files_below,
     has_image_content,
-    image_extensions,
+    images_among,
     is_hidden,
     is_unreadable_photograph,
 )
@@ -143,9 +143,8 @@ def _match(regex: re.Pattern[str], name: str) -> re.Match[str] | None:
 
 
 def _images_only(labels: Labels, folder: Path) -> Labels:
-    """The files that are images by name or, for a person who has none, by content."""
-    extensions = image_extensions()
-    images = {file for file in labels if file.suffix.lower() in extensions}
+    """The files that are images. For a person who seems to have none, all are opened to see."""
+    images = set(images_among(labels))
     people = {labels[file]["person"] for file in images}
     others = [file for file in labels if labels[file]["person"] not in people]
     images.update(f for f in others if not is_unreadable_photograph(f) and has_image_content(f))

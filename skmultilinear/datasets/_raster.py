@@ -1,14 +1,15 @@
 """From the numbers that a file stores to an upright, opaque picture from 0 to 255."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skmultilinear._typing import Array
+from skmultilinear._units import OVERSHOOT, WHITES
 
 BACKGROUND = 128  # grey, on which both black and white shapes show
-WHITES = 1, 255, 65535, 2**31 - 1, 2**32 - 1  # what people take for white, where no standard does
-OVERSHOOT = 0.1  # of white: resampling leaves floats a little outside their range
+INTEGER_WHITES = 255, 65535, 2**31 - 1, 2**32 - 1  # usual ones, for those wider than 16 bits
+MIN_FILL = 0.01  # floats that stay under this share of a white may well mean another
 
 
 class Unsupported(Exception):
@@ -28,23 +29,23 @@ class Raster:
     @property
     def guessed_white(self) -> int | None:
         """For floats and wide integers, the least usual white that holds the values."""
-        is_float = self.values.dtype.kind == "f"
-        if not (is_float or self.bits > 16) or not self.values.any():
+        is_float, colours = self.values.dtype.kind == "f", self.values[..., : self._n_colours]
+        if not (is_float or self.bits > 16) or not colours.any():
             return None
-        low, high = float(self.values.min()), float(self.values.max())
-        for white in WHITES[:3] if is_float else WHITES[1:]:
-            margin = OVERSHOOT * white * is_float
-            if high <= white + margin and low >= -OVERSHOOT * high * is_float:
+        low, high, slack = float(colours.min()), float(colours.max()), OVERSHOOT * is_float
+        for white in WHITES if is_float else INTEGER_WHITES:
+            is_filled = not is_float or white == 1 or high >= MIN_FILL * white
+            if is_filled and high <= (1 + slack) * white and low >= -slack * high:
                 return white
         raise Unsupported(f"{self.values.dtype} values from {low:g} to {high:g}, of no usual range")
 
     def picture(self) -> Array:
         """Of shape (height, width, 1 or 3): uint8, or float32 if that would lose steps."""
-        values = self._scaled()
-        n_colours = 1 if values.shape[2] < 3 else 3
-        colours = 255 - values[..., :n_colours] if self.inverted else values[..., :n_colours]
-        if values.shape[2] > n_colours:
-            alpha = values[..., n_colours:] / 255
+        colours, alpha = np.split(self.values, [self._n_colours], axis=2)
+        colours = replace(self, values=colours)._scaled()
+        colours = 255 - colours if self.inverted else colours
+        if alpha.size:
+            alpha = replace(self, values=alpha)._scaled() / 255
             colours = colours * (1 if self.premultiplied else alpha) + BACKGROUND * (1 - alpha)
             colours = np.minimum(colours.round() if self.bits <= 8 else colours, 255)
         if colours.dtype != np.uint8:
@@ -53,8 +54,12 @@ class Raster:
             colours = whole.astype(np.uint8) if is_whole else colours.astype(np.float32)
         return _upright(colours, self.orientation)
 
+    @property
+    def _n_colours(self) -> int:
+        return 1 if self.values.shape[2] < 3 else 3
+
     def _scaled(self) -> Array:
-        if self.values.dtype == np.uint8:
+        if self.values.dtype == np.uint8 and self.bits == 8:
             return self.values
         if white := self.guessed_white:
             return np.clip(self.values.astype(float) * (255 / white), 0, 255)

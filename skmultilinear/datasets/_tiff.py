@@ -1,9 +1,11 @@
 """Decoding TIFF files, many of whose encodings Pillow would misread."""
 
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
 import tifffile
+from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 
 from skmultilinear._backend import check_size
@@ -18,18 +20,23 @@ N_COLOURS: dict[int, int] = {
 ORIENTATION = 274  # the tag's number, here as in EXIF
 
 
-def decode_tiff(file: BinaryIO) -> Raster | None:
-    """The picture in a file. None if it has a palette, inks or the like, which Pillow converts."""
+def decode_tiff(file: BinaryIO, convert: Callable[[Image.Image], Raster]) -> Raster:
+    """The picture in a file. One with a palette, inks or the like goes to `convert`."""
     with tifffile.TiffFile(file) as tiff:
         page = _only_page(tiff)
         kind = getattr(page.photometric, "name", page.photometric)
         encoding = f"a {kind} TIFF with {page.samplesperpixel} x {page.dtype} a pixel"
         n_colours, bits = N_COLOURS.get(page.photometric), page.bitspersample
         is_narrow = page.sampleformat == SAMPLEFORMAT.UINT and np.max(bits) <= 8
-        if is_narrow and (bits != 8 or n_colours is None or page.compression == COMPRESSION.OJPEG):
-            if page.photometric == PHOTOMETRIC.CFA or page.index:
-                raise Unsupported(encoding)
-            return None
+        is_plain = n_colours and np.ndim(bits) == 0 and page.compression != COMPRESSION.OJPEG
+        if is_narrow and (bits == 1 or not is_plain):
+            try:
+                image = Image.open(file)
+            except Image.UnidentifiedImageError:
+                raise Unsupported(f"{encoding}, compressed as {page.compression!r}") from None
+            with image:
+                image.seek(page.treeindex[0])
+                return convert(image)
         extra = page.extrasamples[0] if page.extrasamples else EXTRASAMPLE.UNSPECIFIED
         has_alpha = extra != EXTRASAMPLE.UNSPECIFIED
         is_spectral = n_colours == 1 and page.samplesperpixel > 1 + has_alpha

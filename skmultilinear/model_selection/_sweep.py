@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from skmultilinear._backend import (
     as_array,
+    filters_kept,
     is_dask,
     map_blocks,
     on_device,
@@ -76,7 +77,7 @@ class Sweep:
             return [self._failed(Outcome(), error) for _ in models]
 
         def evaluate(model: Any) -> Outcome:
-            with silent_ranks():  # they are reported
+            with filters_kept(), silent_ranks():  # the ranks are reported
                 return self._evaluate(clone(model), samples, index)
 
         # The first candidate builds what all share. What is left of the others is too small for

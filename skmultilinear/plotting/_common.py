@@ -49,7 +49,7 @@ def find_shape(given: Sequence[int] | None, estimator: Any, method: str) -> Sequ
     if given is not None or len(model.sample_shape_) > 1:
         return given
     for step in reversed(earlier):
-        shape = getattr(step, "output_shape_", ())
+        shape: Sequence[int] = getattr(step, "output_shape_", ())
         if len(shape) > 1 and shape[0] > 1 and prod(shape) == model.n_features_in_:
             return shape
         if not isinstance(step, OneToOneFeatureMixin):  # it may have moved the pixels

@@ -20,7 +20,7 @@ MIN_SHARE = 0.04  # a scorer with less is not worth its time
 USUAL_SHARPNESS = 2.5  # the median of what is learnt on faces, objects and speech
 # What a few observations cannot tell starts from a default, which counts as this many of them.
 PRIOR_PROBES, PRIOR_ERRORS, PRIOR_PEOPLE = 5, 5, 4
-# The usual spread's least share in a probe's prominence. It keeps out what resembles nobody, and
+# The usual spread's share in a probe's prominence. It keeps out what resembles nobody, and
 # stays the same as a gallery grows, so that a threshold carries over from a smaller one.
 STEADYING = 0.1
 
@@ -78,7 +78,7 @@ class Calibration:
         evened = (own / _spreads(xp.sort(own, axis=1)[:, :-1], 1)[:, None] for own in terms)
         scores = xp.sort(reduce(add, map(mul, shares, evened)), axis=1)
         best, others = scores[:, -1], scores[:, :-1]
-        spreads = _spreads(others, self.usual_spread, max(STEADYING, 1 / others.shape[1]))
+        spreads = _spreads(others, self.usual_spread, STEADYING)
         return divide(best - xp.mean(others, axis=1), spreads)
 
 

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,7 +29,16 @@ from skmultilinear._labels import (
     read_target,
     silent_ranks,
 )
-from skmultilinear._routing import count_rows, fit_with, sliceable, take_metadata, take_rows
+from skmultilinear._routing import (
+    count_rows,
+    fit_with,
+    names_of_factors,
+    requested,
+    route_to_fit,
+    sliceable,
+    take_metadata,
+    take_rows,
+)
 from skmultilinear._state import atomic, on_snapshot
 from skmultilinear._typing import Array
 from skmultilinear._validation import check_number
@@ -137,6 +147,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if factors is not None:
             metadata = {"factors": read_factors(factors, count_rows(X)), **params}
         self.estimator_ = _fitted(template, X, y, metadata)
+        _check_recognizer(self.estimator_)
         y = read_target(y, count_rows(X), classes=True)
         people, levels = encode(y, by_value=True)
         self._set_classes(levels)
@@ -282,6 +293,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
         """Add people to the recogniser, and set the threshold anew for the larger gallery.
 
+        If a newcomer's label is the default ``unknown_label_``, that moves to the next number down.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
@@ -329,10 +342,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         """
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         if self.estimator is not None:
-            router.add(
-                estimator=self.estimator,
-                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
-            )
+            route_to_fit(router, self.estimator)
         return router
 
     def __sklearn_tags__(self) -> Tags:
@@ -347,16 +357,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 np.shape(X[0]) if isinstance(X, list | tuple) and X else getattr(X, "shape", ())[1:]
             )
             return ImageRecognizer() if is_picture(shape) else MultilinearClassifier()
-        last = self.estimator
-        while not isinstance(last, FrozenEstimator) and (inner := _inner(last)) is not None:
-            last = inner
-        if isinstance(last, FrozenEstimator):
-            raise ValueError(
-                "estimator is frozen, but setting the threshold means fitting it again without "
-                "some of the people. Pass it unfrozen."
-            )
-        if not hasattr(last, "score_samples") or not hasattr(last, "predict"):
-            raise ValueError(f"estimator must have predict and score_samples; got {last!r}.")
+        _check_recognizer(self.estimator)
         return self.estimator
 
     def _set_classes(self, levels: pd.Index) -> None:
@@ -379,9 +380,9 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         rejected = np.mean(to_host(self.score_samples(checked)) <= self.threshold_)
         if rejected > 0.5:
             warnings.warn(
-                f"{rejected:.0%} of the known people's own samples are rejected: with "
-                f"{len(self._levels)} people, the recogniser cannot tell them from strangers at "
-                "this false_accept_rate. Enrol more people, or raise the rate.",
+                f"{rejected:.0%} of the known people's own samples are rejected: in a gallery of "
+                f"{len(self._levels)}, the recogniser cannot tell them from strangers at this "
+                "false_accept_rate. Enrol more people or fit again on all, or raise the rate.",
                 stacklevel=4,
             )
 
@@ -390,18 +391,32 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return join(labels, self._unknown)[np.where(accepted, np.arange(len(labels)), -1)]
 
 
-def _inner(estimator: Any) -> Any:
-    """What a Pipeline ends in, or a search holds."""
+def _check_recognizer(estimator: Any) -> None:
+    """Check what a Pipeline ends in, or a search holds or has chosen."""
+    if isinstance(estimator, FrozenEstimator):
+        raise ValueError(
+            "estimator is frozen, but setting the threshold means fitting it again without some "
+            "of the people. Pass it unfrozen."
+        )
     if isinstance(estimator, Pipeline):
-        return estimator.steps[-1][1]
-    return estimator.estimator if hasattr(estimator, "cv") else None
+        _check_recognizer(estimator.steps[-1][1])
+    elif hasattr(estimator, "cv") and hasattr(estimator, "estimator"):
+        if hasattr(estimator, "best_estimator_"):  # its grid may replace any step
+            _check_recognizer(estimator.best_estimator_)
+    elif not hasattr(estimator, "score_samples") or not hasattr(estimator, "predict"):
+        raise ValueError(f"estimator must have predict and score_samples; got {estimator!r}.")
 
 
 def _fitted(template: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Any:
-    """A fitted clone. Only ``factors`` has to find its own way to the steps that want it."""
-    if "factors" in metadata:
-        return fit_with(clone(template), X, y, **metadata)
-    return clone(template).fit(X, y, **metadata)
+    """A fitted clone. ``factors`` finds its own way to the steps that want it."""
+    others = {name: value for name, value in metadata.items() if name != "factors"}
+    if get_config()["enable_metadata_routing"]:
+        if unknown := others.keys() - requested(template, "fit", others).keys():
+            raise TypeError(f"fit got {sorted(unknown)}, which no part of the estimator requests.")
+    elif others:
+        names = names_of_factors(template) if "factors" in metadata else []
+        return clone(template).fit(X, y, **dict.fromkeys(names, metadata.get("factors")) | others)
+    return fit_with(clone(template), X, y, **metadata)
 
 
 def _fitted_on(rows: Array, template: Any, X: Any, y: pd.Series, metadata: dict[str, Any]) -> Any:

@@ -8,7 +8,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmultilinear._backend import cast, check_size, map_rows, take, to_host, working_dtype
+from skmultilinear._backend import (
+    cast,
+    check_size,
+    filters_kept,
+    map_rows,
+    take,
+    to_host,
+    working_dtype,
+)
 from skmultilinear._typing import Array
 from skmultilinear.preprocessing._filters import Layout
 from skmultilinear.preprocessing._transformers import ImageTransformer
@@ -110,14 +118,16 @@ Coded = tuple[Source, Array]  # a source, and its codes of some samples
 
 def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) -> Any:
     descriptor = clone(descriptor)
-    descriptor.fit(np.array(X).reshape(-1, *sample_shape), y)  # a copy, which it may change
+    with filters_kept():
+        descriptor.fit(np.array(X).reshape(-1, *sample_shape), y)  # a copy, which it may change
     return descriptor
 
 
 def _described(name: str, descriptor: Any, samples: Array) -> Array:
     """A descriptor's output as finite rows, in the working precision of the samples."""
     ours = isinstance(descriptor, ImageTransformer)  # another may work in place
-    output = descriptor.transform(samples if ours else samples.copy())
+    with filters_kept():
+        output = descriptor.transform(samples if ours else samples.copy())
     output = np.asarray(output.toarray() if sparse.issparse(output) else output)
     output = np.atleast_2d(output) if len(samples) == 1 else output  # networks tend to squeeze
     if output.shape[:1] != samples.shape[:1] or output.dtype.kind not in "biuf" or not output.size:

@@ -49,6 +49,8 @@ SOUND = {
     "floats to 1": (tiff(GREY / 255), GREY),
     "colour floats": (tiff(np.float32(RGB / 255), photometric="rgb"), RGB),
     "floats to 65535": (tiff(np.float32(WIDE_GREY)), GREY),
+    "4 bits": (tiff(RGB // 17, bitspersample=4), RGB // 17 * 17),
+    "floats with their own alpha": (tiff(np.dstack([RGB, 1.0 + 0 * GREY]), photometric="rgb"), RGB),
     "a preview first": (with_preview, GREY),
     "16-bit colour PNG": (lambda path: path.write_bytes(png_encode(WIDE_RGB)), RGB),
     "Targa": (pillow(RGB, "RGB", "tga"), RGB),
@@ -111,6 +113,7 @@ def animation(kind):
         (tiff(np.dstack([WIDE_GREY] * 4), photometric="separated"), "SEPARATED TIFF"),
         (tiff(GREY * 1j), "complex"),
         (tiff(GREY - 128.0), "float64 values from -12"),
+        (tiff(GREY * 1.5), "no usual range"),
         (tiff(GREY * np.nan), "nan"),
     ],
 )

@@ -120,10 +120,11 @@ def test_unreadable_photographs_do_not_vanish(tmp_path, pattern):
 
 
 def test_any_extension_or_none_and_a_folder_without_images(tmp_path):
-    write(tmp_path, "a/1.tga", "b/subject.happy", "c/notes.txt")
+    write(tmp_path, "a/1.tga", "a/2", "b/subject.happy", "c/notes.txt")
+    (tmp_path / "a/points.fit").write_text("no image")
     (tmp_path / "c/notes.txt").write_text("no image")
     with pytest.warns(UserWarning, match=r"left out: \['c'\]"):
-        assert list(load_image_folder(tmp_path).target) == ["a", "b"]
+        assert list(load_image_folder(tmp_path).target) == ["a", "a", "b"]
 
 
 def test_a_missing_path_is_located(tmp_path):

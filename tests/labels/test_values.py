@@ -35,6 +35,7 @@ LABELS = {
     "tuples": [("a", i) for i in range(8)],
     "categories": pd.CategoricalIndex(np.uint64(2**63) + COUNT.astype(np.uint64)),
     "Polars": pl.Series(COUNT.astype(str)),
+    "Polars, 128 bits": pl.Series([2**70 + i for i in range(8)], dtype=pl.Int128),
 }
 
 
@@ -117,6 +118,19 @@ def test_views_that_spell_numbers_are_ordered_and_spaced_as_numbers():
     assert_allclose(*(m.synthesize({"target": 1, "view": 50}) for m in (text, plain)))
     assert_array_equal(text.predict_factors(X).view, numbers.map("{:+}".format))
     assert list(compare([text], X, PEOPLE, numbers.astype(str), inner=True).index) == ["5", "20"]
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_other_tables_keep_nanoseconds(zone):
+    times = pd.Series(LABELS["nanoseconds"]).dt.tz_localize(zone)
+    for column in pl.Series(times), pa.chunked_array([pa.array(times)]):
+        assert read_target(column, 8).tolist() == times.tolist()
+
+
+def test_the_parts_of_a_tuple_must_match_too():
+    model = ml.TensorFacesClassifier().fit(X, [("a", int(person)) for person in PEOPLE])
+    with pytest.raises(ValueError, match="not of the type"):
+        model.score(X, [("a", str(person)) for person in PEOPLE])
 
 
 def test_masked_labels_are_missing():

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from skmultilinear import (
@@ -135,6 +135,26 @@ def test_file_names_and_aliased_factors(faces, tmp_path, routing):
     for file in files[:75]:  # what it needs of them, it has kept
         Path(file).unlink()
     assert 5 in model.enroll(files[75:], [5] * 15).predict(files[75:])
+
+
+def test_other_fit_parameters_go_along_with_the_factors(faces, routing):
+    X, y, weights = faces.data, faces.target, np.arange(90) % 2
+    with config_context(enable_metadata_routing=True):
+        first = StandardScaler().set_fit_request(sample_weight=True)
+        aliased = MultilinearProjectionCP().set_fit_request(factors="shots")
+    model = OpenSetClassifier(
+        make_pipeline(first, MultilinearProjectionCP()), false_accept_rate=0.5
+    )
+    model.fit(
+        X, y, faces.factors, **{"standardscaler__" * (not routing) + "sample_weight": weights}
+    )
+    assert (model.estimator_[0].n_samples_seen_, len(model.factor_names_)) == (45, 3)
+    with pytest.raises((TypeError, ValueError), match="misspelt"):
+        model.fit(X, y, faces.factors, misspelt=weights)
+    model.set_params(estimator=aliased).fit(
+        X, y, **{"shots" if routing else "factors": faces.factors}
+    )
+    assert len(model.factor_names_) == 3
 
 
 def test_the_default_and_the_methods_that_it_passes_on(faces):
