@@ -8,6 +8,7 @@ A *condition* is a row of weights on the second axis of the model's core.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -72,17 +73,19 @@ class Donors:
         mixed = np.einsum("bf,bwf->wf", bands, by_band)
         distances = squared_distances(*(own @ average for own in (wanted, seen)))
         predicted = wanted @ fitted + self.mean
+        left_out = partial(self._left_out, mixtures[:, :-1], bands[:, self.features])
+        at_source = lru_cache(4 * MAX_SOURCES)(lambda index: left_out(seen[index]))
         for row, nearest in enumerate(np.argsort(distances, kind="stable")[:, :MAX_SOURCES]):
             both = np.vstack([wanted[row], seen[nearest]])
             averages, mixes = both @ average + self.mean, both @ mixed + self.mean
-            weights = self._weights(both, mixtures[:, :-1], bands[:, self.features])
+            weights = _weights(*np.stack([left_out(wanted[row]), *map(at_source, nearest)], axis=1))
             carried = averages[0] + weights @ _terms(averages, mixes, samples[nearest])
             predicted[row] += doubt * (carried - predicted[row])
         return predicted
 
-    def _under(self, conditions: Array) -> Array:
-        """The donors' drawn features under a condition, or under each of several."""
-        return np.tensordot(conditions, self.drawn, 1) + self.mean[self.features]
+    def _under(self, condition: Array) -> Array:
+        """The donors' drawn features under a condition."""
+        return np.tensordot(condition, self.drawn, 1) + self.mean[self.features]
 
     def _slices(self, mixtures: list[Array]) -> Array:
         """Mixtures of the donors, of shape (n_mixtures, n_weights, n_features), less the mean."""
@@ -113,16 +116,23 @@ class Donors:
         own = np.sum(samples**2) - 2 * products.mean() + gram.mean()  # about the average donor
         return fit, float(np.clip(divide(left, NEGLIGIBLE * float(own)), 0, 1))
 
-    def _weights(self, conditions: Array, mixtures: Array, bands: Array) -> Array:
-        """The weights of the `_terms` that best predict each donor from the others."""
-        images, n_donors = self._under(conditions), len(self.signatures)
-        if n_donors == 1:  # nobody to leave out: carry the nearest difference over as it is
-            return np.eye(4 * len(conditions) - 3)[1]
-        averages = (images.sum(axis=1, keepdims=True) - images) / (n_donors - 1)
-        mixes = np.einsum("bf,bcjf->cjf", bands, mixtures[:, None] @ images)
-        terms = _terms(averages, mixes, images[1:]).reshape(-1, images[0].size)
-        # Some terms may repeat others, and then share their weight.
-        return ridge_inverse(terms @ terms.T, 1e-6) @ terms @ (images[0] - averages[0]).ravel()
+    def _left_out(self, mixtures: Array, bands: Array, condition: Array) -> Array:
+        """Under one condition: each donor, the average of the others, and their mixture."""
+        images = self._under(condition)
+        averages = divide(images.sum(axis=0) - images, len(images) - 1)
+        return np.array([images, averages, np.einsum("bf,bjf->jf", bands, mixtures @ images)])
+
+
+def _weights(images: Array, averages: Array, mixes: Array) -> Array:
+    """The weights of the `_terms` that best predict each donor from the others.
+
+    Each array has the shape (1 + n_sources, n_donors, n_features).
+    """
+    terms = _terms(averages, mixes, images[1:]).reshape(-1, images[0].size)
+    if images.shape[1] == 1:  # nobody to leave out: carry the nearest difference over as it is
+        return np.eye(len(terms))[1]
+    # Some terms may repeat others, and then share their weight.
+    return ridge_inverse(terms @ terms.T, 1e-6) @ (terms @ (images[0] - averages[0]).ravel())
 
 
 def _terms(averages: Array, mixes: Array, samples: Array) -> Array:
