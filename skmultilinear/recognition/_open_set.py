@@ -5,10 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
@@ -27,16 +24,11 @@ from skmultilinear._labels import (
     positions,
     read_factors,
     read_target,
-    silent_ranks,
 )
 from skmultilinear._routing import (
     count_rows,
-    fit_with,
-    names_of_factors,
-    requested,
     route_to_fit,
     sliceable,
-    take_metadata,
     take_rows,
 )
 from skmultilinear._state import atomic, on_snapshot
@@ -46,6 +38,7 @@ from skmultilinear.algebra._groups import evenly
 from skmultilinear.preprocessing._filters import is_picture
 from skmultilinear.recognition._classifier import MultilinearClassifier
 from skmultilinear.recognition._image import ImageRecognizer
+from skmultilinear.recognition._refitting import check_recognizer, fitted, fitted_on
 from skmultilinear.recognition._rehearsal import Rehearsal, enrolled
 from skmultilinear.recognition._threshold import threshold
 
@@ -146,8 +139,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         template, metadata = self._template(X), params
         if factors is not None:
             metadata = {"factors": read_factors(factors, count_rows(X)), **params}
-        self.estimator_ = _fitted(template, X, y, metadata)
-        _check_recognizer(self.estimator_)
+        self.estimator_ = fitted(template, X, y, metadata)
+        check_recognizer(self.estimator_)
         y = read_target(y, count_rows(X), classes=True)
         people, levels = encode(y, by_value=True)
         self._set_classes(levels)
@@ -163,7 +156,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if absent.all() or not absent.any():  # it waits for newcomers
                 rehearsals.append(Rehearsal(self.estimator_, levels[:0]))
                 continue
-            estimator = _fitted_on(np.flatnonzero(~absent), template, X, y, metadata)
+            estimator = fitted_on(np.flatnonzero(~absent), template, X, y, metadata)
             strangers = (take_rows(own, np.flatnonzero(absent)) for own in (X, y))
             rehearsals.append(Rehearsal(estimator, levels[:0]).with_strangers(*strangers))
         self._rate, self._rehearsals = self.false_accept_rate, tuple(rehearsals)
@@ -357,7 +350,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 np.shape(X[0]) if isinstance(X, list | tuple) and X else getattr(X, "shape", ())[1:]
             )
             return ImageRecognizer() if is_picture(shape) else MultilinearClassifier()
-        _check_recognizer(self.estimator)
+        check_recognizer(self.estimator)
         return self.estimator
 
     def _set_classes(self, levels: pd.Index) -> None:
@@ -389,46 +382,3 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _answers(self, labels: pd.Index, accepted: Array) -> pd.Index:
         """The labels where accepted, in a type that also holds the label of strangers."""
         return join(labels, self._unknown)[np.where(accepted, np.arange(len(labels)), -1)]
-
-
-def _check_recognizer(estimator: Any) -> None:
-    """Check what a Pipeline ends in, or a search holds or has chosen."""
-    if isinstance(estimator, FrozenEstimator):
-        raise ValueError(
-            "estimator is frozen, but setting the threshold means fitting it again without some "
-            "of the people. Pass it unfrozen."
-        )
-    if isinstance(estimator, Pipeline):
-        _check_recognizer(estimator.steps[-1][1])
-    elif hasattr(estimator, "cv") and hasattr(estimator, "estimator"):
-        if hasattr(estimator, "best_estimator_"):  # its grid may replace any step
-            _check_recognizer(estimator.best_estimator_)
-    elif not hasattr(estimator, "score_samples") or not hasattr(estimator, "predict"):
-        raise ValueError(f"estimator must have predict and score_samples; got {estimator!r}.")
-
-
-def _fitted(template: Any, X: Any, y: Any, metadata: dict[str, Any]) -> Any:
-    """A fitted clone. ``factors`` finds its own way to the steps that want it."""
-    others = {name: value for name, value in metadata.items() if name != "factors"}
-    if get_config()["enable_metadata_routing"]:
-        if unknown := others.keys() - requested(template, "fit", others).keys():
-            raise TypeError(f"fit got {sorted(unknown)}, which no part of the estimator requests.")
-    elif others:
-        names = names_of_factors(template) if "factors" in metadata else []
-        return clone(template).fit(X, y, **dict.fromkeys(names, metadata.get("factors")) | others)
-    return fit_with(clone(template), X, y, **metadata)
-
-
-def _fitted_on(rows: Array, template: Any, X: Any, y: pd.Series, metadata: dict[str, Any]) -> Any:
-    # Priors may count the classes, and play no part in telling strangers.
-    priors = [name for name in template.get_params() if name.rpartition("__")[2] == "priors"]
-    template = clone(template).set_params(**dict.fromkeys(priors))
-    try:
-        with silent_ranks():
-            own = take_rows(X, rows), take_rows(y, rows), take_metadata(metadata, rows, len(y))
-            return _fitted(template, *own)
-    except ValueError as error:
-        raise ValueError(
-            f"The threshold is set by fitting the estimator again on {len(rows)} of the {len(y)} "
-            f"samples, without some of the people. That failed: {error}"
-        ) from error
