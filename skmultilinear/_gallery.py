@@ -49,17 +49,14 @@ class Gallery:
     @classmethod
     def of(cls, levels: pd.Index, y: Any, samples: Sequence[Samples] = ()) -> "Gallery":
         """One entry for each trained level, as yet without a template."""
-        text_array = kind(levels) == "string" and _is_text_array(y)
+        text_array = kind(levels) == "string" and _is_text_array(y) and _numpy_keeps(levels)
         own = tuple(samples) or (None,) * len(levels)
         return cls(levels, np.arange(len(levels)), own, text_array=text_array)
 
     @property
     def classes(self) -> Array:
         """The labels, in the type that y had."""
-        labels = np.asarray(self.levels)
-        if self.text_array and (text := labels.astype(str)).tolist() == labels.tolist():
-            return text  # unless NumPy has dropped a final null character
-        return labels
+        return np.asarray(self.levels, dtype=str if self.text_array else None)
 
     def samples_of(self, entries: Array) -> list[Samples]:
         """The samples of those entries that have some."""
@@ -80,7 +77,14 @@ class Gallery:
             earlier = samples[entry]
             samples[entry] = own if earlier is None else Samples.join([earlier, own])
             changed.append(entry)
-        grown = replace(self, levels=levels, owners=np.array(owners), samples=tuple(samples))
+        text_array = self.text_array and _numpy_keeps(labels)
+        grown = replace(
+            self,
+            levels=levels,
+            owners=np.array(owners),
+            samples=tuple(samples),
+            text_array=text_array,
+        )
         return grown, np.sort(changed)
 
     def with_templates(self, entries: Array, new: Mapping[str, Array]) -> "Gallery":
@@ -109,6 +113,11 @@ class Gallery:
 def _is_text_array(y: Any) -> bool:
     """Whether y is a list or a NumPy array of text, as opposed to a column of a table."""
     return isinstance(y, list | tuple) or (on_host(y) and y.dtype.kind == "U")
+
+
+def _numpy_keeps(texts: pd.Index | pd.Series) -> bool:
+    """NumPy's own text type drops a final null character."""
+    return not any(text.endswith("\0") for text in texts)
 
 
 def stack_padded(parts: Sequence[Array]) -> Array:

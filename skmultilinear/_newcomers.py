@@ -15,7 +15,7 @@ import numpy as np
 
 from skmultilinear._backend import like, namespace, take, to_host
 from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups, evenly
+from skmultilinear.algebra._groups import Groups, evenly, soft_bands
 from skmultilinear.algebra._numerics import divide, squared_distances, squared_norms
 from skmultilinear.algebra._ridge import ridge_inverse
 
@@ -62,7 +62,8 @@ class Donors:
         """One person under the `wanted` conditions, from samples under the conditions `seen`."""
         seen, cells = np.unique(seen, axis=0, return_inverse=True)
         samples = Groups(cells.ravel()).means(samples.astype(float))
-        bands, n_donors = _bands(len(self.mean)), len(self.signatures)
+        # Stretches of a flat image are horizontal bands.
+        bands, n_donors = soft_bands(len(self.mean), N_BANDS), len(self.signatures)
         grams = self._grams(samples, seen, bands[:, self.features])
         mixtures = np.array([_mixtures(gram) for gram in grams])
         fit, doubt = self._least_squares(samples, seen)
@@ -156,10 +157,3 @@ def _mixtures(gram: Array) -> Array:
     inverse = centering @ ridge_inverse(donors, RIDGE) @ centering
     left_out = np.eye(n) - divide(inverse, np.diag(inverse)[:, None])
     return np.vstack([left_out, 1 / n + gram[-1, :-1] @ inverse])
-
-
-def _bands(n_features: int) -> Array:
-    """Each feature's share in each stretch of a sample. In an image, those are horizontal bands."""
-    places = N_BANDS * (np.arange(n_features) + 0.5) / n_features - 0.5
-    shares = np.exp(-2 * (places - np.arange(N_BANDS)[:, None]) ** 2)
-    return shares / shares.sum(axis=0)

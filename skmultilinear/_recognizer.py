@@ -207,7 +207,7 @@ class EnrollingRecognizer(Recognizer):
         return self
 
     def _known_codes(self, factors: pd.DataFrame) -> Array:
-        return self._grid.known_codes(factors, len(factors))
+        return self._grid.known_codes(factors)
 
     @abstractmethod
     def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:

@@ -26,8 +26,10 @@ class PixelUnit:
     @classmethod
     def learn(cls, X: Array, *, is_image: bool) -> Self | None:
         """The unit of flattened samples, or None unless they look like pixels."""
+        if X.shape[1] < MIN_PIXELS:
+            return None
         values = _glance(X[:N_TRAINING_ROWS] if is_dask(X) else X, N_TRAINING_ROWS)
-        unit = cls._of(values) if X.shape[1] >= MIN_PIXELS else None
+        unit = cls._of(values)
         if unit is None or is_image or unit.whole or unit.white == 1:
             return unit
         # Flat fractions must fill a byte's range, in nearly all columns. A table's do not.

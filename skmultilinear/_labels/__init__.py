@@ -6,7 +6,6 @@ from skmultilinear._labels._table import (
     TARGET,
     encode,
     is_ordered,
-    read_column,
     read_factors,
     read_target,
 )
@@ -34,7 +33,6 @@ __all__ = [
     "join",
     "kind",
     "positions",
-    "read_column",
     "read_factors",
     "read_target",
     "resolve_ranks",

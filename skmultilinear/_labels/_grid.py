@@ -128,10 +128,10 @@ class Grid:
             columns.setdefault(mode, pd.Series(levels[:1].repeat(n_rows)))
         return [columns[mode] for mode in range(len(self.names))]
 
-    def known_codes(self, factors: Any, n_samples: int) -> Array:
+    def known_codes(self, factors: pd.DataFrame) -> Array:
         """The other factors' codes for new samples; -1 for absent columns and unseen levels."""
-        codes = np.full((n_samples, len(self.names)), -1)
-        for name, column in read_factors(factors, n_samples).items():
+        codes = np.full((len(factors), len(self.names)), -1)
+        for name, column in factors.items():
             if mode := self.mode(name):
                 check_kind(column, self.levels[mode], f"The levels of {name!r}", loosely=True)
                 codes[:, mode] = positions(self.levels[mode], column)

@@ -30,12 +30,12 @@ class CellMap:
         self.groups = Groups(np.concatenate([cells, holes]), rows)
         self.completion: Completion | None = None
         if len(holes):
+            n_tiles = count_tiles(self.observed.reshape(shape))  # first, as it may refuse
             # The modes' covariances are small, and a fixed draw of features is enough for them.
-            count_tiles(self.observed.reshape(shape))  # which may refuse, before any work is done
             count = min(N_SKETCH_FEATURES, MAX_SKETCH // len(self.observed) + 1)
             features = np.random.default_rng(0).permutation(X.shape[1])[:count]
             sketch = self(to_host(take(X, np.sort(features), axis=1)))[0] * self.observed[:, None]
-            self.completion = Completion(sketch, self.observed.reshape(shape))
+            self.completion = Completion(sketch, self.observed.reshape(shape), n_tiles)
 
     def __call__(self, X: Array, room: Array | None = None) -> tuple[Array, Array]:
         """The centred cells, of shape (n_cells, n_features), and their mean."""

@@ -45,8 +45,7 @@ class Completion:
     and is zero where not observed.
     """
 
-    def __init__(self, cells: Array, observed: Array) -> None:
-        n_tiles = count_tiles(observed)
+    def __init__(self, cells: Array, observed: Array, n_tiles: int) -> None:
         # Dealt at random, every tile sees the conditions that the whole grid has.
         hands = np.array_split(np.random.default_rng(0).permutation(len(observed)), n_tiles)
         hands = [np.sort(hand) for hand in hands if not observed[hand].all()]

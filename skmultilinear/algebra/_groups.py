@@ -76,3 +76,10 @@ def renumbered(labels: Array) -> Array:
 def turn_in_run(labels: Array) -> Array:
     """For sorted labels: how many equal ones come before each."""
     return np.arange(len(labels)) - np.searchsorted(labels, labels)
+
+
+def soft_bands(length: int, count: int) -> Array:
+    """Each position's share in each of some overlapping stretches, of shape (count, length)."""
+    places = count * (np.arange(length) + 0.5) / length - 0.5
+    shares = np.exp(-2 * (places - np.arange(count)[:, None]) ** 2)
+    return shares / shares.sum(axis=0)

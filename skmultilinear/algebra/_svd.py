@@ -119,6 +119,12 @@ def is_rank(rank: object) -> bool:
     return rank is None or (isinstance(rank, Integral) and rank is not True and int(rank) >= 1)
 
 
+def check_levels(shape: Sequence[int]) -> None:
+    """Refuse a mode whose Gram matrix would be past the size limit."""
+    size = max(shape)
+    check_size(size**2, f"A factor with {size:,} levels", "Is that column a label, or an id?")
+
+
 def fit_modes(
     tensor: GramSource,
     ranks: Sequence[Rank],
@@ -129,8 +135,7 @@ def fit_modes(
     for_recognition: bool = False,
 ) -> Modes:
     """Find the mode matrices, updating the modes in the given order (largest first)."""
-    size = max(tensor.shape)
-    check_size(size**2, f"A factor with {size:,} levels", "Is that column a label, or an id?")
+    check_levels(tensor.shape)
     fit = _AlternatingFit(tensor, ranks, order, max_iter, tol, for_recognition)
     n_iter = next((n for n in range(1, max_iter + 1) if fit.sweep()), max_iter)
     modes = range(len(ranks))

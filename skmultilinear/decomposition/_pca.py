@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from skmultilinear._backend import (
     block_threads,
     check_output,
-    check_size,
     map_rows,
     namespace,
     take,
@@ -39,7 +38,7 @@ from skmultilinear.algebra._kernel import data_tensor
 from skmultilinear.algebra._numerics import SMALL_ORDER
 from skmultilinear.algebra._products import outer_rows
 from skmultilinear.algebra._span import Span
-from skmultilinear.algebra._svd import Modes, fit_modes
+from skmultilinear.algebra._svd import Modes, check_levels, fit_modes
 
 
 class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
@@ -228,11 +227,9 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         check_number(self.max_iter, "max_iter", integer=True)
         check_number(self.tol, "tol")
         ranks = resolve_ranks(self.n_components, grid)
+        check_levels(grid.shape)  # before any holes are filled
 
-        size = max(grid.shape)
-        check_size(size**2, f"A factor with {size:,} levels", "Is that column a label, or an id?")
-
-        with block_threads() if size <= SMALL_ORDER else nullcontext():
+        with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
             tensor = data_tensor(X, grid.cells, grid.shape, center=self.center)
             modes = fit_modes(
                 tensor,

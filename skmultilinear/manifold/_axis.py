@@ -52,11 +52,13 @@ class ViewAxis:
             name, levels[codes], codes, positions, period if len(codes) > 1 else None, numeric
         )
 
+    def closed(self, marks: Array) -> Array:
+        """Ascending positions and, on a circle, the first again after a full turn."""
+        return marks if self.period is None else np.append(marks, marks[0] + self.period)
+
     def subdivide(self, steps: int) -> Array:
         """The positions, with `steps` equal steps from each to the next."""
-        ends = self.positions
-        if self.period is not None:
-            ends = np.append(ends, ends[0] + self.period)
+        ends = self.closed(self.positions)
         fine = np.interp(np.arange((len(ends) - 1) * steps + 1) / steps, np.arange(len(ends)), ends)
         return fine if self.period is None else fine[:-1]
 
@@ -83,5 +85,5 @@ class ViewAxis:
 
     def nearest(self, positions: Array, marks: Array) -> Array:
         """For each position, the index of the nearest of some marks that ascend."""
-        ends = marks if self.period is None else np.append(marks, marks[0] + self.period)
+        ends = self.closed(marks)
         return np.interp(positions, ends, np.arange(len(ends))).round().astype(np.intp) % len(marks)

@@ -181,9 +181,8 @@ class NonlinearTensorFaceClassifier(
         closed = self._axis.period is not None
         self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
 
-        sizes = [grid.shape[mode] for mode in data.further]
         self.terms_, used = _learning.condition_terms(
-            cells, sizes, [ranks[m] for m in data.further]
+            cells, self._further_sizes, [ranks[m] for m in data.further]
         )
         images = mode_product(cells, np.linalg.pinv(self.terms_).astype(cells.dtype), 2)
         signatures = _learning.identity_signatures(images, self.mapping_, ranks[0])
@@ -356,9 +355,7 @@ class NonlinearTensorFaceClassifier(
         return 2 * self._inference.model.span.size
 
     def _positions(self, estimate: Estimate) -> Array:
-        steps, period = self._steps, self._axis.period
-        if period is not None:
-            steps = np.append(steps, steps[0] + period)
+        steps = self._axis.closed(self._steps)
         along = (estimate.steps + estimate.offsets) % len(self._steps)
         return self._axis.confine(np.interp(along, np.arange(len(steps)), steps))
 

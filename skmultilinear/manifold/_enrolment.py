@@ -40,6 +40,7 @@ def newcomers(
         return np.c_[steps, further[others]], outer_rows([model.weights[steps], terms[others]])
 
     images, to_terms = np.empty(shape, core.dtype), np.linalg.pinv(terms)
+    wanted = conditions(at_views)[1]
     for index, (values, known) in enumerate(people):
         codes, weights = conditions(np.union1d(at_views, known[known[:, 0] >= 0, 0]))
         # An unknown view is taken for a trained one, as the blur in between would suit anyone.
@@ -48,7 +49,7 @@ def newcomers(
         ]
         allowed = np.where(known[:, None] < 0, open_choices, known[:, None] == codes).all(axis=2)
         seen = weights[donors.likeliest(values, weights, allowed)]
-        cells = donors.predict(values, seen, conditions(at_views)[1]) - model.span.mean
+        cells = donors.predict(values, seen, wanted) - model.span.mean
         images[index] = to_terms @ cells.reshape(len(at_views), len(terms), -1)
 
     flat = core.reshape(len(core), -1)

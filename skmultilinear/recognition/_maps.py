@@ -9,6 +9,7 @@ import numpy as np
 
 from skmultilinear._backend import cast, like, map_rows, namespace, sum_rows, widen, working_dtype
 from skmultilinear._typing import Array
+from skmultilinear.algebra._groups import soft_bands
 from skmultilinear.algebra._numerics import leading
 from skmultilinear.preprocessing._filters import Layout, as_stack, shrinking_matrix
 from skmultilinear.recognition._scorers import (
@@ -69,9 +70,7 @@ class MapEncoder:
     def parts(self) -> Array:
         """Each value's share in a few bands. They lie across, as a turn moves things sideways."""
         channels, height, width = self.shape
-        heights = N_BANDS * (np.arange(height) + 0.5) / height - 0.5
-        shares = np.exp(-2 * (heights - np.arange(N_BANDS)[:, None]) ** 2)
-        return np.tile(np.repeat(shares / shares.sum(axis=0), width, axis=1), channels)
+        return np.tile(np.repeat(soft_bands(height, N_BANDS), width, axis=1), channels)
 
     def encode(self, X: Array) -> Array:
         """The codes, of shape (n, size)."""

@@ -10,7 +10,7 @@ from skmultilinear.algebra._groups import renumbered
 from skmultilinear.recognition._rehearsal import Rehearsal
 
 MIN_PEOPLE = 3  # so that a stand-in for a stranger meets a gallery in which there is a choice
-TAIL = 0.2  # the share of the scores that tell its shape; a half gives about the same rates
+TAIL = 0.2  # the share of the scores that tell its shape: with ten people, that of two
 
 
 def threshold(rehearsals: Sequence[Rehearsal], n_people: int, rate: float) -> float:

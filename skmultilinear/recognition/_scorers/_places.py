@@ -44,7 +44,9 @@ class PlaceGaussians(Scorer):
 
     fields = ("precisions",)
     max_samples = 256
-    vigilance = 2  # it alone is a ratio against anyone; from 2 to 4, a fifth fewer are turned away
+    vigilance = (
+        2  # it alone is a ratio against anyone; this turns away an eighth fewer known people
+    )
 
     @classmethod
     def learn(cls, codes: Array, owners: Array, shape: tuple[int, int, int]) -> Self:
