@@ -216,7 +216,7 @@ def _basis(model):
 
 def _slices(model):
     """The basis, then for each condition a projection and the distances to the people."""
-    n_conditions, rank = len(model._grid.conditions), model.n_components_["target"]
+    n_conditions, rank = len(model._model.grid.conditions), model.n_components_["target"]
     return [*_basis(model), *[(rank, rank), (rank, len(model.classes_))] * n_conditions]
 
 
@@ -224,8 +224,8 @@ def _scorers(model):
     """The principal components, if any, then each scorer's embedding and its templates."""
     fitted, pairs = model._model, []
     for source in fitted.sources:
-        if getattr(source.encoder, "axes", None) is not None:
-            pairs.append(source.encoder.axes.shape[::-1])
+        if getattr(source.extractor, "axes", None) is not None:
+            pairs.append(source.extractor.axes.shape[::-1])
         for scorer in fitted.matchers[source.name].scorers.values():
             if hasattr(scorer, "windows"):
                 length, size = scorer.windows.projection.shape

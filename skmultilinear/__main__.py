@@ -1,6 +1,6 @@
 """``python -m skmultilinear``."""
 
-from skmultilinear._command import main
+from skmultilinear._cli import main
 
 if __name__ == "__main__":
     main()

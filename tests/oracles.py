@@ -28,7 +28,7 @@ class TianFanGao:
 
     def __init__(self, images, model):
         self.model, self.centers = model, model.manifold_.points_
-        self.views = model._steps
+        self.views = model._model.views
         self.curve = model.manifold_.embed(self.views)
         self.mean = images.mean(axis=(0, 1))
         images = images - self.mean

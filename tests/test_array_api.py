@@ -21,7 +21,7 @@ from skmultilinear.model_selection import (
     cross_val_predict_factors,
     rank_grid,
 )
-from skmultilinear.recognition import _features
+from skmultilinear.recognition import _flat
 from tests.estimators import each
 from tests.helpers import METHODS, assert_close, planted
 
@@ -119,9 +119,9 @@ def test_other_dtypes_in_small_blocks(estimator, dtype, faces, send):
 
 @pytest.mark.parametrize(("n_people", "exact"), [(4, 3000), (12, 3000), (12, 0)])
 def test_each_route_to_the_principal_components(n_people, exact, send, monkeypatch):
-    monkeypatch.setattr(_features, "MAX_FEATURES", 20)
-    monkeypatch.setattr(_features, "N_COMPONENTS", 20)
-    monkeypatch.setattr(_features, "MAX_EXACT", exact)
+    monkeypatch.setattr(_flat, "MAX_FEATURES", 20)
+    monkeypatch.setattr(_flat, "N_COMPONENTS", 20)
+    monkeypatch.setattr(_flat, "MAX_EXACT", exact)
     X, y, _, _ = planted((n_people, 4, 2), (3, 3, 2), 60, noise=1)
     model, expected = (ml.MultilinearClassifier().fit(a, y) for a in (send(X), X))
     assert_same_answers(

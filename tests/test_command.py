@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from skmultilinear._command import contenders, main
+from skmultilinear._cli._compare import contenders, main
 
 PATTERN = r"(?P<who>\d+)/(?P<pose>-?\d+)_(?P<light>-?\d+)\.png"
 

@@ -1,6 +1,7 @@
 """The contract that every estimator keeps."""
 
 import pickle
+from functools import partial
 
 import joblib
 import numpy as np
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from skmultilinear import MultilinearProjectionCP, OpenSetClassifier
 from tests.estimators import ESTIMATORS, TRUNCATED, each
-from tests.helpers import assert_close, real
+from tests.helpers import METHODS, assert_close, real
 
 DEFAULTS = [*ESTIMATORS, OpenSetClassifier(MultilinearProjectionCP(), false_accept_rate=0.5)]
 ALL = DEFAULTS + TRUNCATED
@@ -129,7 +130,8 @@ def test_degenerate_data_gives_finite_answers(estimator, data, case):
 @each([e for e in ALL if hasattr(e, "transform")])
 def test_fit_transform_is_fit_then_transform(estimator, data):
     X, y, factors, _ = data
-    assert_close(estimator.fit_transform(X, y, factors=factors), estimator.transform(X))
+    expected = clone(estimator).fit(X, y, factors).transform(X)
+    assert_close(estimator.fit_transform(X, y, factors=factors), expected)
 
 
 @each(DEFAULTS)
@@ -168,6 +170,15 @@ def test_fitted_models_survive_pickle_and_joblib(estimator, data, tmp_path):
     joblib.dump(estimator, tmp_path / "model")
     for copy in (pickle.loads(pickle.dumps(estimator)), joblib.load(tmp_path / "model", "r")):
         assert_close(output(copy, probes), output(estimator, probes), 1e-12)
+
+
+@each(ALL)
+def test_using_a_model_leaves_its_state_as_it_was(estimator, data):
+    X, y, factors, probes = data
+    before = joblib.hash(estimator.fit(X, y, factors))
+    for method in filter(partial(hasattr, estimator), METHODS):
+        getattr(estimator, method)(probes)
+    assert joblib.hash(estimator) == before
 
 
 @each([e for e in ESTIMATORS if hasattr(e, "predict")])

@@ -19,7 +19,7 @@ from skmultilinear._backend import map_rows, working_memory
 from skmultilinear.model_selection import LeaveOneViewOut, RankSearchCV, compare, rank_grid
 from skmultilinear.plotting import ProjectionDisplay
 from skmultilinear.preprocessing import LocalContrast
-from skmultilinear.recognition import _features
+from skmultilinear.recognition import _flat
 from tests.estimators import ESTIMATORS, TRUNCATED, each
 from tests.helpers import METHODS, assert_close, planted
 
@@ -66,9 +66,9 @@ def test_any_chunks_on_the_local_scheduler(chunks, dtype, faces):
 
 @pytest.mark.parametrize(("n_people", "exact"), [(4, 3000), (12, 3000), (12, 0)])
 def test_each_route_to_the_principal_components(n_people, exact, monkeypatch):
-    monkeypatch.setattr(_features, "MAX_FEATURES", 20)
-    monkeypatch.setattr(_features, "N_COMPONENTS", 20)
-    monkeypatch.setattr(_features, "MAX_EXACT", exact)
+    monkeypatch.setattr(_flat, "MAX_FEATURES", 20)
+    monkeypatch.setattr(_flat, "N_COMPONENTS", 20)
+    monkeypatch.setattr(_flat, "MAX_EXACT", exact)
     X, y, factors, _ = planted((n_people, 4, 2), (3, 3, 2), 60, noise=1)
     assert_same_model(ml.MultilinearClassifier(), X, y, factors, (20, 25))
 

@@ -1,4 +1,4 @@
-"""The manual's code runs, and the imports point one way."""
+"""The manual's code runs, and the packages keep to their layers."""
 
 import ast
 import re
@@ -10,21 +10,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in p.read_text()
 ]
+PACKAGE = ROOT / "skmultilinear"
 LAYERS = [
-    *("_typing", "_backend", "algebra", "_labels"),
-    *(
-        "_state",
-        "_units",
-        "_validation",
-        "_base",
-        "_gallery",
-        "_newcomers",
-        "_recognizer",
-        "_composite",
-        "_routing",
-    ),
+    *("_backend", "_linalg", "_tensor", "algebra", "_labels", "_core"),
     *("decomposition", "preprocessing", "projection", "manifold", "recognition"),
-    *("model_selection", "datasets", "plotting", "_command", "__main__", "__init__"),
+    *("model_selection", "datasets", "plotting", "_cli", "__main__", "__init__"),
 ]
 
 
@@ -35,9 +25,32 @@ def test_the_code_on_a_page_runs(page):
     assert len(namespace) > 1
 
 
-def test_imports_point_one_way():
-    for path in (ROOT / "skmultilinear").rglob("*.py"):
-        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
+def imports():
+    """Each source file, as parts of its path, with those of each module that it imports."""
+    for path in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("skmultilinear."):
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
+            names = []
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{path} has a relative import"
+                names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+            for package, *parts in (name.split(".") for name in names):
+                if package == PACKAGE.name and parts:
+                    yield path.relative_to(PACKAGE).with_suffix("").parts, tuple(parts)
+
+
+def test_imports_point_one_way():
+    for source, imported in imports():
+        assert LAYERS.index(imported[0]) <= LAYERS.index(source[0]), source
+
+
+def test_no_package_imports_a_private_module_of_another():
+    for source, imported in imports():
+        for depth, name in enumerate(imported):
+            if name.startswith("_"):
+                assert source[:depth] == imported[:depth], (source, imported)
+
+
+def test_no_file_lies_loose_at_the_top():
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__"}

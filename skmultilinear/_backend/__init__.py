@@ -1,15 +1,17 @@
 """Where arrays live and how work on them is split: NumPy, devices, threads and Dask."""
 
 from skmultilinear._backend._arrays import (
+    Array,
     as_array,
     as_float,
+    as_widest,
     cast,
+    cast_like,
     column_dots,
     contiguous,
     floored,
     identity,
     is_real,
-    like,
     location,
     namespace,
     on_device,
@@ -20,64 +22,31 @@ from skmultilinear._backend._arrays import (
     take,
     to_device,
     to_host,
-    widen,
-    widest_dtype,
     working_dtype,
     zeros,
 )
-from skmultilinear._backend._blocks import (
-    CACHE_BYTES,
-    add_up,
+from skmultilinear._backend._budgets import (
+    Block,
     batches,
-    block_threads,
+    check_output,
     check_size,
-    for_blocks,
-    map_blocks,
+    column_slices,
+    may_keep,
+    may_share,
+    row_slices,
+    threads_for,
     working_memory,
 )
 from skmultilinear._backend._dask import column_rounds, compute_blocks, is_dask, sum_blocks
-from skmultilinear._backend._rows import check_output, map_rows, row_slices, sum_rows
-from skmultilinear._backend._warnings import filters_kept
-
-__all__ = [
-    "CACHE_BYTES",
-    "add_up",
-    "as_array",
-    "as_float",
-    "batches",
-    "block_threads",
-    "cast",
-    "check_output",
-    "check_size",
-    "column_dots",
-    "column_rounds",
-    "compute_blocks",
-    "contiguous",
-    "filters_kept",
-    "floored",
-    "for_blocks",
-    "identity",
-    "is_dask",
-    "is_real",
-    "like",
-    "location",
-    "map_blocks",
-    "map_rows",
-    "namespace",
-    "on_device",
-    "on_host",
-    "refuse_masked",
-    "rotations",
-    "row_slices",
-    "subtract",
-    "sum_blocks",
-    "sum_rows",
-    "take",
-    "to_device",
-    "to_host",
-    "widen",
-    "widest_dtype",
-    "working_dtype",
-    "working_memory",
-    "zeros",
-]
+from skmultilinear._backend._iteration import iterate
+from skmultilinear._backend._memo import remembered
+from skmultilinear._backend._rows import map_rows, sum_rows
+from skmultilinear._backend._threads import (
+    add_up,
+    block_threads,
+    for_blocks,
+    keep_blas_on_this_thread,
+    map_blocks,
+    thread_count,
+)
+from skmultilinear._backend._warnings import filters_kept, warn

@@ -8,9 +8,10 @@ from typing import Any
 
 import array_api_compat as compat
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import get_config
 
-from skmultilinear._typing import Array
+Array = NDArray[Any]
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _NUMPY = np.ndarray, np.generic
@@ -84,7 +85,7 @@ def to_device(values: Array, reference: Array) -> Array:
     return namespace(reference).asarray(values.copy(), device=compat.device(reference))
 
 
-def like(values: Array, reference: Array) -> Array:
+def cast_like(values: Array, reference: Array) -> Array:
     """The same values, on the device and in the working precision of `reference`."""
     return to_device(cast(values, working_dtype(reference)), reference)
 
@@ -123,7 +124,7 @@ def as_float(x: Array) -> Array:
     return cast(x, working_dtype(x))
 
 
-def widen(x: Array) -> Array:
+def as_widest(x: Array) -> Array:
     """Convert to the highest precision."""
     return cast(x, widest_dtype(x))
 
@@ -150,12 +151,12 @@ def take(x: Array, index: Array, axis: int = 0) -> Array:
     return namespace(x).take(x, to_device(index, x), axis=axis)
 
 
-def subtract(x: Array, floats: Array, room: Array | None = None) -> Array:
-    """``x - floats``, for x of any real dtype. NumPy converts as it goes, into `room` if given."""
+def subtract(x: Array, floats: Array, out: Array | None = None) -> Array:
+    """``x - floats``, for x of any real dtype. NumPy converts as it goes, into `out` if given."""
     if on_host(x):
         x = x.astype(DOUBLE) if x.itemsize > DOUBLE.itemsize else x
-        return np.subtract(x, floats, out=room, subok=False)
-    return (x if x.dtype == namespace(x).float64 else like(x, floats)) - floats
+        return np.subtract(x, floats, out=out, subok=False)
+    return (x if x.dtype == namespace(x).float64 else cast_like(x, floats)) - floats
 
 
 def floored(x: Array, floor: float) -> Array:

@@ -13,8 +13,9 @@ import numpy as np
 from array_api_compat import is_dask_array
 from sklearn import config_context, get_config
 
-from skmultilinear._backend._blocks import add_up, batches
-from skmultilinear._typing import Array
+from skmultilinear._backend._arrays import Array
+from skmultilinear._backend._budgets import Block, batches
+from skmultilinear._backend._threads import add_up
 
 FAN_IN = 4
 
@@ -40,7 +41,7 @@ def column_rounds(X: Any) -> list[Any]:
     if X.numblocks[0] == 1:
         return [_regroup(X, whole=0)]
     # A round exists twice while it is regrouped.
-    rounds = batches(X.shape[1], 2 * len(X) * X.dtype.itemsize, budget=2**30)
+    rounds = batches(X.shape[1], 2 * len(X) * X.dtype.itemsize, Block.DASK_ROUND)
     return [_regroup(X[:, columns], whole=0) for columns in rounds]
 
 

@@ -1,14 +1,23 @@
-"""Keeping the warning filters whole while threads run.
+"""Warnings that point at the user's line, and filters that stay whole while threads run.
 
 NumPy, pandas and scikit-learn all use ``warnings.catch_warnings``. If two threads overlap in it,
 the one that leaves last puts back the other's temporary filters, for good.
 """
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock, get_ident
 from typing import Any
+
+
+def warn(message: str) -> None:
+    """Warn at the first line of the call stack that is outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("skmultilinear."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 class _Keeper:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
 from math import prod
 from typing import Any
@@ -11,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from skmultilinear._backend import Array, remembered
 from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
 from skmultilinear._labels._values import check_kind, positions
-from skmultilinear._typing import Array
 
 MIN_OCCUPANCY = 0.1
 
@@ -27,6 +26,17 @@ class FactorDict(dict[str, Any]):
         if key in self.aliases:
             return self[TARGET]
         raise KeyError(f"{key!r} is not a factor. The factors are {list(self)}.")
+
+    def mode(self, name: object) -> int:
+        """The position of a factor."""
+        if str(name) in self.aliases:
+            return 0
+        if str(name) not in self:
+            raise ValueError(
+                f"{name!r} is not a factor. The factors are {list(self)}; those besides the "
+                "target are the columns passed as fit(X, y, factors=...)."
+            )
+        return list(self).index(str(name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +79,8 @@ class Grid:
         """Each sample's flat index into `shape`."""
         return np.asarray(np.ravel_multi_index(tuple(self.codes.T), self.shape))
 
-    @cached_property
+    @property
+    @remembered
     def conditions(self) -> Array:
         """The combinations of the other factors' codes that occur, (n_conditions, n_others)."""
         n_conditions = prod(self.shape[1:])
@@ -87,14 +98,7 @@ class Grid:
 
     def mode(self, name: object) -> int:
         """The position of a factor."""
-        if str(name) in self.aliases:
-            return 0
-        if str(name) not in self.names:
-            raise ValueError(
-                f"{name!r} is not a factor. The factors are {self.names}; those besides the "
-                "target are the columns passed as fit(X, y, factors=...)."
-            )
-        return self.names.index(str(name))
+        return self.by_name(self.levels).mode(name)
 
     def view_mode(self, name: object) -> int:
         """The position of the view: the factor of that name, or the only one if it has none."""
@@ -127,6 +131,10 @@ class Grid:
                 )
             columns.setdefault(mode, pd.Series(levels[:1].repeat(n_rows)))
         return [columns[mode] for mode in range(len(self.names))]
+
+    def locate(self, mode: int, labels: pd.Series) -> Array:
+        """The codes of labels that must be among a factor's levels."""
+        return locate(self.levels[mode], labels, self.names[mode])
 
     def known_codes(self, factors: pd.DataFrame) -> Array:
         """The other factors' codes for new samples; -1 for absent columns and unseen levels."""

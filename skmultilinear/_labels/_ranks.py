@@ -1,6 +1,5 @@
 """The ``n_components`` parameter."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,12 +8,14 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
+from skmultilinear._backend import warn
 from skmultilinear._labels._grid import Grid
-from skmultilinear._typing import Rank, Ranks
-from skmultilinear.algebra._svd import is_rank
+from skmultilinear._linalg import FRACTION, Rank, RecognitionFraction, is_rank
+
+Ranks = Rank | Mapping[str, Rank]
 
 OTHERS = "*"
-PREFIX = "n_components__"
+RANK_PREFIX = "n_components__"
 _silent = ContextVar("silent", default=False)
 
 
@@ -37,7 +38,11 @@ class RanksMixin(BaseEstimator):
         self : object
             The estimator.
         """
-        ranks = {key.removeprefix(PREFIX): params.pop(key) for key in list(params) if _is_rank(key)}
+        ranks = {
+            key.removeprefix(RANK_PREFIX): params.pop(key)
+            for key in list(params)
+            if _names_a_rank(key)
+        }
         super().set_params(**params)
         if ranks:
             self.n_components = {**_as_dict(self.n_components), **ranks}
@@ -59,6 +64,13 @@ def resolve_ranks(n_components: Ranks, grid: Grid) -> list[Rank]:
     return [by_mode.get(mode, others) for mode in range(len(grid.names))]
 
 
+def for_recognition(n_components: Ranks) -> Ranks:
+    """The same ranks, with the fractions marked to be counted as a recogniser needs them."""
+    if isinstance(n_components, Mapping):
+        return {name: _marked(rank) for name, rank in n_components.items()}
+    return _marked(n_components)
+
+
 def warn_lowered(ranks: Sequence[Rank], used: Mapping[str, int]) -> None:
     """Warn of the counts that the data could not support."""
     lowered = [
@@ -68,7 +80,7 @@ def warn_lowered(ranks: Sequence[Rank], used: Mapping[str, int]) -> None:
     ]
     if lowered and not _silent.get():
         message = f"n_components was lowered to what the data supports: {', '.join(lowered)}."
-        warnings.warn(message, stacklevel=4)
+        warn(message)
 
 
 @contextmanager
@@ -81,8 +93,12 @@ def silent_ranks() -> Iterator[None]:
         _silent.reset(token)
 
 
-def _is_rank(key: str) -> bool:
-    return key.startswith(PREFIX)
+def _marked(rank: Rank) -> Rank:
+    return RecognitionFraction(rank) if isinstance(rank, FRACTION) else rank
+
+
+def _names_a_rank(key: str) -> bool:
+    return key.startswith(RANK_PREFIX)
 
 
 def _as_dict(n_components: Ranks) -> dict[str, Rank]:

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from skmultilinear._backend import to_host
+from skmultilinear._backend import Array, to_host
 from skmultilinear._labels._values import as_numbers, factorize, objects
-from skmultilinear._typing import Array
 
 TARGET = "target"
 
 
-def read_target(y: Any, n_samples: int, *, classes: bool = False) -> pd.Series:
+def read_target(y: Any, n_samples: int | None, *, classes: bool = False) -> pd.Series:
     """Y as a column. With `classes`, it must be of a kind that scikit-learn can score."""
     if y is None:
         raise ValueError(

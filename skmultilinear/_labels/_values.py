@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 
 Labels: TypeAlias = pd.Series | pd.Index | Array
 NUMBERS = "integer", "floating", "mixed-integer-float", "decimal"

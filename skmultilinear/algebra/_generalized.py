@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from skmultilinear._backend import check_size
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array, check_size
 from skmultilinear.algebra._products import as_real, fold, mode_product, unfold
 
 

@@ -6,8 +6,8 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skmultilinear._backend import as_array, as_float, is_real, namespace, to_device, widen
-from skmultilinear._typing import Array
+from skmultilinear import _linalg
+from skmultilinear._backend import Array, as_array, as_float, check_output, is_real, namespace
 
 
 def unfold(tensor: ArrayLike, mode: int) -> Array:
@@ -88,22 +88,7 @@ def mode_product(tensor: ArrayLike, matrix: ArrayLike, mode: int) -> Array:
     >>> mode_product(np.ones((2, 3, 4)), np.ones((5, 3)), 1).shape
     (2, 5, 4)
     """
-    tensor = as_real(tensor)
-    matrix = to_device(as_real(matrix), tensor)
-    mode = np.lib.array_utils.normalize_axis_index(mode, tensor.ndim)
-    before, size, after = tensor.shape[:mode], tensor.shape[mode], tensor.shape[mode + 1 :]
-    if matrix.ndim != 2 or matrix.shape[1] != size:
-        raise ValueError(
-            f"Mode {mode} of the tensor has size {size}, so the matrix needs {size} columns; "
-            f"its shape is {matrix.shape}."
-        )
-    # A stack of matrix products reads the tensor in place, where an unfolding would copy it.
-    xp = namespace(tensor)
-    if prod(after) == 1:
-        product = xp.matmul(xp.reshape(tensor, (-1, size)), matrix.T)
-    else:
-        product = xp.matmul(matrix, xp.reshape(tensor, (prod(before), size, prod(after))))
-    return xp.reshape(product, (*before, matrix.shape[0], *after))
+    return multi_mode_product(tensor, {mode: as_array(matrix)})
 
 
 def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array] | Sequence[Array]) -> Array:
@@ -127,32 +112,22 @@ def multi_mode_product(tensor: ArrayLike, matrices: Mapping[int, Array] | Sequen
     (1, 3, 2)
     """
     pairs = matrices.items() if isinstance(matrices, Mapping) else enumerate(matrices)
-    tensor, matrices = as_array(tensor), {mode: as_array(U) for mode, U in pairs}
-    for mode in sorted(matrices, key=lambda m: matrices[m].shape[0] / matrices[m].shape[-1]):
-        tensor = mode_product(tensor, matrices[mode], mode)
-    return tensor
-
-
-def outer_rows(vectors: Sequence[Array]) -> Array:
-    """For each row, the flattened outer product of that row of every (n, I_m) array."""
-    product = vectors[0]
-    for vector in vectors[1:]:
-        shape = vector.shape[0], product.shape[1] * vector.shape[1]
-        product = namespace(vector).reshape(product[:, :, None] * vector[:, None, :], shape)
-    return product
-
-
-def mode_gram(tensor: Array, modes: Sequence[int]) -> Array:
-    """The float64 Gram matrix of the unfolding whose rows are these modes together."""
-    xp, modes, first = namespace(tensor), tuple(modes), min(modes)
-    if modes != tuple(range(first, first + len(modes))):
-        tensor, first = xp.moveaxis(tensor, modes, tuple(range(len(modes)))), 0
-    before, size = prod(tensor.shape[:first]), prod(tensor.shape[first : first + len(modes)])
-    stack = xp.reshape(tensor, (before, size, -1))
-    if before == 1 or stack.shape[2] < size:  # a stack of Gram matrices would outgrow the tensor
-        matrix = unfold(stack, 1)
-        return widen(matrix @ matrix.T)
-    return xp.sum(widen(stack @ stack.mT), axis=0)
+    tensor, checked = as_real(tensor), {}
+    shape = list(tensor.shape)
+    for given, matrix in pairs:
+        mode = np.lib.array_utils.normalize_axis_index(given, tensor.ndim)
+        matrix, size = as_real(matrix), tensor.shape[mode]
+        if mode in checked:
+            raise ValueError(f"Mode {mode} has two matrices. Pass their product.")
+        if matrix.ndim != 2 or matrix.shape[1] != size:
+            raise ValueError(
+                f"Mode {mode} of the tensor has size {size}, so the matrix needs {size} columns; "
+                f"its shape is {matrix.shape}."
+            )
+        checked[mode], shape[mode] = matrix, matrix.shape[0]
+    if prod(shape) > prod(tensor.shape):
+        check_output(tuple(shape), tensor)
+    return _linalg.multi_mode_product(tensor, checked)
 
 
 def as_real(values: ArrayLike) -> Array:

@@ -1,15 +1,21 @@
 """The best rank-1 fit of many small tensors at once (Algorithm 3.1, steps 3 to 5)."""
 
-from collections.abc import Sequence
+from functools import partial
 from math import prod
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from skmultilinear._backend import contiguous, namespace, take, to_host, zeros
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, dots, fix_signs, squared_norms, unit
-from skmultilinear.algebra._products import as_real, outer_rows
+from skmultilinear._backend import Array, contiguous, iterate, namespace, zeros
+from skmultilinear._linalg import (
+    contract_others,
+    divide,
+    dots,
+    fix_signs,
+    outer_rows,
+    squared_norms,
+    unit,
+)
+from skmultilinear.algebra._products import as_real
 
 # Added to lengths near one, so that those of a zero tensor can be divided by.
 TINY = 1e-30
@@ -43,7 +49,7 @@ def rank_one(
 
     Examples
     --------
-    >>> scales, (a, b) = rank_one([np.outer([3, 4], [1, 0, 0])])
+    >>> scales, (a, b) = rank_one([[[3, 0, 0], [4, 0, 0]]])
     >>> scales, a, b
     (array([5.]), array([[0.6, 0.8]]), array([[1., 0., 0.]]))
     """
@@ -58,77 +64,46 @@ def rank_one(
     tensors = xp.reshape(tensors, (n, *(shape[mode] for mode in modes)))
     start = _start_from_norms if init == "norms" else _start_from_svd
     fitted = [start(_unfold_each(tensors, mode)) for mode in range(len(modes))]
-    scales = dots(contract_others(tensors, fitted, 0), fitted[0])
     if len(modes) > 1 and max_iter and n:
-        scales, fitted = _alternate(tensors, scales, fitted[1:], max_iter, tol)
+        scales, fitted = _alternate(_unfold_each(tensors, 0), fitted, max_iter, tol)
+    else:
+        scales = dots(contract_others(tensors, fitted, 0), fitted[0])
     fitted[0] = fitted[0] * xp.sign(scales)[:, None]
     vectors = dict(zip(modes, fitted, strict=True))
-    return xp.abs(scales), [
-        vectors[mode] if mode in vectors else zeros((n, 1), tensors) + 1
-        for mode in range(len(shape))
-    ]
-
-
-def contract_others(tensors: Array, vectors: Sequence[Array], mode: int) -> Array:
-    """Multiply each tensor by its own vectors along every mode but one: ``R[m] y_m``."""
-    xp, n, size = namespace(tensors), tensors.shape[0], tensors.shape[mode + 1]
-    if before := vectors[:mode]:
-        left = outer_rows(before)
-        tensors = left[:, None, :] @ xp.reshape(tensors, (n, left.shape[1], -1))
-    if after := vectors[mode + 1 :]:
-        tensors = xp.reshape(tensors, (n, size, -1)) @ outer_rows(after)[:, :, None]
-    return xp.reshape(tensors, (n, size))
-
-
-def _alternate(
-    tensors: Array, scales: Array, others: list[Array], max_iter: int, tol: float
-) -> tuple[Array, list[Array]]:
-    """The scales and all vectors, from the starts of the scales and of the later modes."""
-    xp, matrices = namespace(tensors), _unfold_each(tensors, 0)
-    norms = squared_norms(xp.reshape(matrices, (matrices.shape[0], -1))) ** 0.5
-    # The other modes only need R' r_0, which is R'R y up to scale. So r_0 waits until the end,
-    # and a long first mode can be folded into R'R once.
-    tall = matrices.shape[1] > 2 * matrices.shape[2]
-    operators = matrices.mT @ matrices if tall else matrices
-    operators = divide(operators, (norms**2 if tall else norms)[:, None, None])
-    shares = divide(scales, norms) ** 2
-
-    rows, going = np.arange(norms.shape[0]), np.ones(norms.shape[0], dtype=bool)
-    stopped_rows, results = [], []
-    for sweeps_left in reversed(range(max_iter)):
-        y, previous = outer_rows(others), shares
-        shares, others = _sweep(operators, y, others, tall=tall)
-        stops = going & ~to_host((1 - tol) * shares > previous) if sweeps_left else going
-        if not stops.any():
-            continue
-        stopped = np.flatnonzero(stops)
-        stopped_rows.append(rows[stopped])
-        results.append([take(part, stopped) for part in (shares, y, *others)])
-        going = going ^ stops
-        kept = np.flatnonzero(going)
-        if not len(kept):
-            break
-        if 3 * len(kept) <= 2 * len(going):  # until then, copying costs more than idle rows do
-            operators, shares, *others = (take(a, kept) for a in (operators, shares, *others))
-            rows, going = rows[kept], going[kept]
-    order = np.argsort(np.concatenate(stopped_rows))
-    shares, y, *others = (take(xp.concat(parts), order) for parts in zip(*results, strict=True))
-    return norms * shares**0.5, [unit((matrices @ y[:, :, None])[:, :, 0]), *others]
+    one = zeros((n, 1), tensors) + 1
+    return xp.abs(scales), [vectors.get(mode, one) for mode in range(len(shape))]
 
 
 def _sweep(
-    operators: Array, y: Array, vectors: list[Array], *, tall: bool
-) -> tuple[Array, list[Array]]:
-    """Update the later modes; return the share of each squared norm that is now explained."""
-    xp, vectors = namespace(y), list(vectors)
-    reduced = operators @ y[:, :, None]
-    reduced = reduced[:, :, 0] if tall else (reduced.mT @ operators)[:, 0, :]
-    stack = xp.reshape(reduced, (-1, *(vector.shape[1] for vector in vectors)))
-    for mode in range(len(vectors)):
-        update = contract_others(stack, vectors, mode) if len(vectors) > 1 else reduced
+    data: list[Array], state: list[Array], *, folded: bool, tol: float
+) -> tuple[list[Array], Array]:
+    """Step 5: ``r_m = R[m] y_m`` for each mode in turn (equation 14), at length one.
+
+    R is the unfolding ``R[0]``, of shape (n, I_0, J) and norm one. The later modes need r_0 only
+    in ``r_0' R = y_0' R' R``. So r_0 is not formed, and a long mode 0 comes `folded` into ``R' R``.
+    """
+    [R], (previous, _, *r), xp = data, state, namespace(data[0])
+    y = outer_rows(r)  # (n, J): y_0 of equation 13
+    rest = R @ y[:, :, None]  # (n, I_0, 1): r_0
+    rest = rest[:, :, 0] if folded else (rest.mT @ R)[:, 0, :]  # (n, J): r_0' R
+    tensors = xp.reshape(rest, (-1, *(vector.shape[1] for vector in r)))  # (n, I_1, ..., I_M)
+    for m in range(len(r)):
+        update = contract_others(tensors, r, m)  # (n, I_m): R[m] y_m
         squares = xp.vecdot(update, update)
-        vectors[mode] = update / (xp.sqrt(squares) + TINY)[:, None]
-    return squares / (xp.abs(xp.vecdot(reduced, y)) + TINY), vectors
+        r[m] = update / (xp.sqrt(squares) + TINY)[:, None]
+    explained = squares / (xp.abs(xp.vecdot(rest, y)) + TINY)  # (n,): the paper's Z, squared
+    return [explained, y, *r], (1 - tol) * explained <= previous
+
+
+def _alternate(R: Array, r: list[Array], max_iter: int, tol: float) -> tuple[Array, list[Array]]:
+    """The scales and the vectors, from the unfoldings ``R[0]`` and the vectors of step 4."""
+    xp, folded, y = namespace(R), R.shape[1] > 2 * R.shape[2], outer_rows(r[1:])
+    norms = squared_norms(xp.reshape(R, (R.shape[0], -1))) ** 0.5
+    scaled = divide(R.mT @ R if folded else R, (norms**2 if folded else norms)[:, None, None])
+    explained = divide(dots((R @ y[:, :, None])[:, :, 0], r[0]), norms) ** 2
+    step = partial(_sweep, folded=folded, tol=tol)
+    explained, y, *later = iterate(step, [scaled], [explained, y, *r[1:]], max_iter)
+    return norms * explained**0.5, [unit((R @ y[:, :, None])[:, :, 0]), *later]
 
 
 def _unfold_each(tensors: Array, mode: int) -> Array:
@@ -139,6 +114,7 @@ def _unfold_each(tensors: Array, mode: int) -> Array:
 
 
 def _start_from_norms(matrices: Array) -> Array:
+    """Steps 3 and 4: ``r_m = R[m] y_m``, where y_m holds the norms of the columns."""
     xp = namespace(matrices)
     norms = squared_norms(matrices.mT) ** 0.5
     start = (matrices @ unit(norms)[:, :, None])[:, :, 0]
@@ -153,6 +129,7 @@ def _start_from_norms(matrices: Array) -> Array:
 
 
 def _start_from_svd(matrices: Array) -> Array:
+    """The start of MP-MPCA: the leading left singular vector of each ``R[m]``."""
     if matrices.shape[1] > matrices.shape[2]:
         leading = unit((matrices @ _start_from_svd(matrices.mT)[:, :, None])[:, :, 0])
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from imagecodecs import png_decode
 from PIL import Image, ImageOps
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 from skmultilinear.datasets._files import is_unreadable_photograph
 from skmultilinear.datasets._raster import Raster, Unsupported, refuse_pages
 from skmultilinear.datasets._tiff import ORIENTATION, SIGNATURES, decode_tiff

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, check_random_state
 
-from skmultilinear._backend import check_size, for_blocks
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_choice, check_number, check_size_pair
+from skmultilinear._backend import Array, check_size, for_blocks
+from skmultilinear._core import check_choice, check_number, check_size_pair
 from skmultilinear.datasets._head import EXPRESSIONS, Head
 from skmultilinear.datasets._render import frame, render, row_heights
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from unicodedata import normalize
 import pandas as pd
 from sklearn.utils import Bunch
 
+from skmultilinear._backend import warn
 from skmultilinear.datasets._decode import unreadable
 from skmultilinear.datasets._files import (
     files_below,
@@ -151,7 +151,7 @@ def _images_only(labels: Labels, folder: Path) -> Labels:
     people = {labels[f]["person"] for f in labels if f in images or is_unreadable_photograph(f)}
     if images and (empty := sorted({labels[file]["person"] for file in others} - people)):
         message = f"These subfolders of {folder} hold no images, and were left out: {empty}."
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     return {file: groups for file, groups in labels.items() if file in images}
 
 
@@ -169,7 +169,7 @@ def _report_unreadable(
                     raise unreadable(file)
                 lost.append(file)
     if lost:
-        warnings.warn(f"{len(lost)} left out: {unreadable(lost[0])}", stacklevel=3)
+        warn(f"{len(lost)} left out: {unreadable(lost[0])}")
 
 
 def _number_type(texts: Collection[str]) -> Callable[[str], Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 
 # How far the mouth's corners rise, the mouth opens, and the brows rise.
 EXPRESSIONS = {

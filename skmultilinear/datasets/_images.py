@@ -1,6 +1,5 @@
 """Reading image files into one array."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import chain
@@ -11,12 +10,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from skmultilinear._backend import batches, check_size, map_blocks
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_size_pair
+from skmultilinear._backend import Array, Block, batches, check_size, map_blocks, warn
+from skmultilinear._core import check_size_pair, separable, shrinking_matrix, standardize
 from skmultilinear.datasets._decode import read_picture
 from skmultilinear.datasets._files import find_files
-from skmultilinear.preprocessing._filters import separable, shrinking_matrix, standardize
 
 FILES_AT_A_TIME = 16
 THUMBNAIL_SIDE, SAME_PHOTOGRAPH = 12, 0.995
@@ -114,16 +111,15 @@ def _warn_of_copies(images: Array, sizes: Array, files: Sequence[object]) -> Non
         return
     matrices = [shrinking_matrix(n, min(n, THUMBNAIL_SIDE)) for n in images.shape[1:3]]
     stack = images[:, None] if images.ndim == 3 else np.moveaxis(images, 3, 1)
-    parts = batches(len(images), 8 * images[0].size, budget=2**24)
+    parts = batches(len(images), 8 * images[0].size, Block.COPIES)
     small = np.concatenate([separable(stack[rows].astype(np.float32), *matrices) for rows in parts])
     small = standardize(small).reshape(len(images), -1)
-    for rows in batches(len(small), 8 * len(small), budget=2**24):
+    for rows in batches(len(small), 8 * len(small), Block.COPIES):
         likeness = (small[rows] @ small.T) * (sizes[rows, None] != sizes)
         if likeness.max() > SAME_PHOTOGRAPH:
             row, other = np.unravel_index(likeness.argmax(), likeness.shape)
-            warnings.warn(
+            warn(
                 f"{files[rows.start + row]} and {files[other]} seem to be one photograph at two "
-                "sizes. Copies leak across folds and inflate scores: load one size only.",
-                stacklevel=3,
+                "sizes. Copies leak across folds and inflate scores: load one size only."
             )
             return

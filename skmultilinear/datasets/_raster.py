@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skmultilinear._typing import Array
-from skmultilinear._units import OVERSHOOT, WHITES
+from skmultilinear._backend import Array
+from skmultilinear._core import OVERSHOOT, WHITES
 
 BACKGROUND = 128  # grey, on which both black and white shapes show
 INTEGER_WHITES = 255, 65535, 2**31 - 1, 2**32 - 1  # usual ones, for those wider than 16 bits

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 from skmultilinear.datasets._head import Surface
 
 HALF_HEIGHT, HALF_WIDTH = 1.14, 1.08

@@ -6,15 +6,13 @@ import numpy as np
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
-from skmultilinear._backend import block_threads, like, namespace, take, to_host
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, fix_signs, spectrum
-from skmultilinear.algebra._products import mode_product, unfold
-from skmultilinear.algebra._span import Span
-from skmultilinear.algebra._svd import Modes
+from skmultilinear._backend import Array, block_threads, cast_like, namespace, take, to_host
+from skmultilinear._linalg import Span, divide, fix_signs, mode_product, spectrum
+from skmultilinear.algebra import unfold
 from skmultilinear.decomposition._pca import MultilinearPCA
+from skmultilinear.decomposition._tucker import TuckerModel
 
-MAX_VALUES = 2**20
+MAX_VALUES = 2**20  # of the basis, on which the rotations are learnt
 
 
 class MultilinearICA(MultilinearPCA):
@@ -50,6 +48,13 @@ class MultilinearICA(MultilinearPCA):
     --------
     MultilinearPCA : Has the same methods, and describes the other attributes.
 
+    References
+    ----------
+    M. A. O. Vasilescu (2011). Multilinear projection for face recognition via canonical
+    decomposition. IEEE Conference on Automatic Face and Gesture Recognition.
+
+    M. A. O. Vasilescu and D. Terzopoulos (2005). Multilinear independent components analysis. CVPR.
+
     Examples
     --------
     >>> from skmultilinear.datasets import make_faces
@@ -59,29 +64,30 @@ class MultilinearICA(MultilinearPCA):
     (9, 4)
     """
 
-    def _change_basis(self, modes: Modes, span: Span, order: list[int]) -> tuple[Modes, Span]:
-        xp = namespace(span.vectors)
-        core = xp.reshape(span.vectors, (*(U.shape[1] for U in modes.matrices), -1))
+    def _change_axes(self, tucker: TuckerModel) -> TuckerModel:
+        span, xp = tucker.span, namespace(tucker.span.vectors)
+        core = xp.reshape(span.vectors, (*tucker.ranks, -1))
         features = np.random.default_rng(0).permutation(span.n_features)
         features = features[: max(64, MAX_VALUES // span.size)]
         sample = to_host(take(core, features, axis=core.ndim - 1)).astype(np.float64)
         unmixings = [np.eye(size) for size in core.shape[:-1]]
         # The second round sees sources that the other modes no longer mix.
-        for mode in 2 * order:
+        for mode in 2 * tucker.grid.order:
             step = _unmix(unfold(sample, mode), span.dtype)
             sample, unmixings[mode] = mode_product(sample, step, mode), step @ unmixings[mode]
 
         matrices, ratios = [], []
-        for mode, (U, ratio) in enumerate(zip(modes.matrices, modes.variance_ratios, strict=True)):
+        for mode, U in enumerate(tucker.mode_matrices):
+            ratio = tucker.variance_ratios[mode]
             mixing = U @ np.linalg.inv(unmixings[mode])
             energy = np.sum(mixing**2, axis=0) * (unmixings[mode] ** 2 @ ratio)
             by_energy = np.argsort(-energy, kind="stable")
             mixing = fix_signs(mixing[:, by_energy]) * np.sqrt(U.shape[1] / np.sum(mixing**2))
-            core = mode_product(core, like(np.linalg.pinv(mixing) @ U, core), mode)
+            core = mode_product(core, cast_like(np.linalg.pinv(mixing) @ U, core), mode)
             matrices.append(mixing.astype(span.dtype))
             ratios.append(divide(energy[by_energy], energy.sum()) * ratio.sum())
         vectors = xp.reshape(core, (span.size, -1))
-        return Modes(matrices, ratios, modes.n_iter), Span(vectors, span.mean)
+        return TuckerModel(Span(vectors, span.mean), matrices, ratios, tucker.grid)
 
 
 def _unmix(signals: Array, dtype: np.dtype) -> Array:

@@ -11,34 +11,22 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import (
-    block_threads,
-    check_output,
-    map_rows,
-    namespace,
-    take,
-)
-from skmultilinear._base import (
+from skmultilinear._backend import Array, block_threads, namespace
+from skmultilinear._core import (
     FactorEstimator,
-    check_input_features,
-    component_names,
-    transform_rows,
-)
-from skmultilinear._labels import Grid, RanksMixin, resolve_ranks, warn_lowered
-from skmultilinear._labels._grid import locate
-from skmultilinear._state import atomic, on_snapshot
-from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import (
+    atomic,
     check_choice,
     check_coefficients,
+    check_input_features,
     check_number,
     check_samples,
+    component_names,
+    on_snapshot,
 )
-from skmultilinear.algebra._kernel import data_tensor
-from skmultilinear.algebra._numerics import SMALL_ORDER
-from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._span import Span
-from skmultilinear.algebra._svd import Modes, check_levels, fit_modes
+from skmultilinear._labels import Grid, Ranks, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._linalg import SMALL_ORDER
+from skmultilinear._tensor import CellMap, GramSource, check_levels, fit_modes, read_tensor
+from skmultilinear.decomposition._tucker import TuckerModel
 
 
 class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
@@ -68,6 +56,8 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
 
     Attributes
     ----------
+    tucker_ : TuckerModel
+        The whole model, as one value.
     basis_ : ndarray of shape ranks + sample_shape
         The basis tensor.
     mean_ : ndarray of shape sample_shape
@@ -81,12 +71,22 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         The ranks that were used.
     factor_names_ : list of str
         ``"target"``, then the other factors.
+    levels_ : dict of pandas.Index
+        For each factor, the levels that ``fit`` saw.
     n_iter_ : int
         The number of sweeps made.
     sample_shape_ : tuple of int
         The shape of one sample.
     n_features_in_ : int
         The size of one sample.
+
+    References
+    ----------
+    M. A. O. Vasilescu (2011). Multilinear projection for face recognition via canonical
+    decomposition. IEEE Conference on Automatic Face and Gesture Recognition.
+
+    M. A. O. Vasilescu and D. Terzopoulos (2003). Multilinear subspace analysis of image ensembles.
+    CVPR.
 
     Examples
     --------
@@ -130,20 +130,41 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         self : object
             The fitted estimator.
         """
-        return self._decompose(*self._read(X, y, factors))
+        X, grid = self._read(X, y, factors)
+        check_choice(self.center, "center", (True, False))
+        check_number(self.max_iter, "max_iter", integer=True)
+        check_number(self.tol, "tol")
+        ranks = resolve_ranks(self.n_components, grid)
+        check_levels(grid.shape)  # before any holes are filled
+
+        with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
+            tensor = self._data_tensor(X, grid)
+            modes = fit_modes(tensor, ranks, grid.order, max_iter=self.max_iter, tol=self.tol)
+            span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
+        tucker = self._change_axes(TuckerModel(span, modes.matrices, modes.variance_ratios, grid))
+
+        self.tucker_, self.n_iter_ = tucker, modes.n_iter
+        self.n_components_ = grid.by_name(tucker.ranks)
+        self.explained_variance_ratio_ = grid.by_name(tucker.variance_ratios)
+        self.mode_matrices_ = grid.by_name(
+            pd.DataFrame(U, levels.rename(name), component_names(name, U.shape[1]))
+            for U, levels, name in zip(tucker.mode_matrices, grid.levels, grid.names, strict=True)
+        )
+        warn_lowered(ranks, self.n_components_)
+        return self
 
     @property
     def basis_(self) -> Array:
         """The basis tensor, of shape ranks + sample_shape."""
         check_is_fitted(self)
         shape = *self.n_components_.values(), *self.sample_shape_
-        return namespace(self._anchor).reshape(self._span.vectors, shape)
+        return namespace(self._reference).reshape(self.tucker_.span.vectors, shape)
 
     @property
     def mean_(self) -> Array:
         """The mean of the cells, in the shape of one sample."""
         check_is_fitted(self)
-        return namespace(self._anchor).reshape(self._span.mean, self.sample_shape_)
+        return namespace(self._reference).reshape(self.tucker_.span.mean, self.sample_shape_)
 
     @on_snapshot
     def transform(self, X: Any) -> Array:
@@ -160,8 +181,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
             The flattened responses.
         """
         X = check_samples(self, X, "transform")
-        self._span.inverse(0)  # once, before the blocks all ask for it
-        return transform_rows(self._respond, X, 2 * self._span.size)
+        return self.tucker_.solve(X)
 
     @on_snapshot
     def inverse_transform(self, X: Any) -> Array:
@@ -178,7 +198,8 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
             The samples.
         """
         check_is_fitted(self)
-        return self._as_samples(self._span.combine(check_coefficients(X, self._span.size)))
+        span = self.tucker_.span
+        return self._as_samples(span.combine(check_coefficients(X, span.size)))
 
     @on_snapshot
     def synthesize(self, table: Any) -> Array:
@@ -195,7 +216,9 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
             The samples.
         """
         check_is_fitted(self)
-        return self._build(self._signatures(self._grid.read_table(table), range(len(self._modes))))
+        grid, matrices = self.tucker_.grid, self.tucker_.mode_matrices
+        vectors = [matrices[m][grid.locate(m, own)] for m, own in enumerate(grid.read_table(table))]
+        return self._as_samples(self.tucker_.synthesize(vectors))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`: ``target0_view0, target0_view1, ...``.
@@ -219,55 +242,10 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         tags.array_api_support = True
         return tags
 
-    def _respond(self, X: Array) -> Array:
-        return self._span.solve(X, 0)
+    def _data_tensor(self, X: Array, grid: Grid) -> GramSource:
+        """The tensor D, with a mode for each factor and the features last."""
+        return read_tensor(X, CellMap(X, grid.cells, grid.shape), center=self.center)
 
-    def _decompose(self, X: Array, grid: Grid, *, for_recognition: bool = False) -> Self:
-        check_choice(self.center, "center", (True, False))
-        check_number(self.max_iter, "max_iter", integer=True)
-        check_number(self.tol, "tol")
-        ranks = resolve_ranks(self.n_components, grid)
-        check_levels(grid.shape)  # before any holes are filled
-
-        with block_threads() if max(grid.shape) <= SMALL_ORDER else nullcontext():
-            tensor = data_tensor(X, grid.cells, grid.shape, center=self.center)
-            modes = fit_modes(
-                tensor,
-                ranks,
-                grid.order,
-                max_iter=self.max_iter,
-                tol=self.tol,
-                for_recognition=for_recognition,
-            )
-            span = tensor.span({mode: U.T for mode, U in enumerate(modes.matrices)})
-        modes, self._span = self._change_basis(modes, span, grid.order)
-
-        self._modes = modes.matrices
-        self.n_iter_ = modes.n_iter
-        self.n_components_ = grid.by_name(U.shape[1] for U in self._modes)
-        self.explained_variance_ratio_ = grid.by_name(modes.variance_ratios)
-        self.mode_matrices_ = grid.by_name(
-            pd.DataFrame(U, levels.rename(name), component_names(name, U.shape[1]))
-            for U, levels, name in zip(self._modes, grid.levels, grid.names, strict=True)
-        )
-        warn_lowered(ranks, self.n_components_)
-        return self
-
-    def _change_basis(self, modes: Modes, span: Span, order: list[int]) -> tuple[Modes, Span]:
+    def _change_axes(self, tucker: TuckerModel) -> TuckerModel:
         """Choose the axes within each mode's subspace. PCA keeps the principal ones."""
-        return modes, span
-
-    def _signatures(self, columns: Sequence[pd.Series], modes: Sequence[int]) -> list[Array]:
-        """The rows of these modes' matrices that the labels select."""
-        grid = self._grid
-        return [self._modes[m][locate(grid.levels[m], columns[m], grid.names[m])] for m in modes]
-
-    def _build(self, vectors: Sequence[Array]) -> Array:
-        """The samples that have one coefficient vector for each factor."""
-        span, rows = self._span, np.arange(vectors[0].shape[0])
-        check_output((len(rows), span.n_features), span.vectors)
-
-        def build(some: Array) -> Array:
-            return span.combine(outer_rows([take(vector, some) for vector in vectors]))
-
-        return self._as_samples(map_rows(build, rows, span.size + span.n_features))
+        return tucker

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from skmultilinear._labels import as_numbers, is_ordered, kind
-from skmultilinear._labels._grid import locate
-from skmultilinear._typing import Array
-from skmultilinear.algebra._paths import shortest_path
+from skmultilinear._backend import Array
+from skmultilinear._labels import as_numbers, is_ordered, kind, locate
+from skmultilinear._linalg import shortest_path
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,30 +1,43 @@
 """What the two view classifiers share: their training data, arranged by view."""
 
-import warnings
 from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
-from skmultilinear._backend import on_host
+from skmultilinear._backend import Array, on_host, warn
 from skmultilinear._labels import Grid
-from skmultilinear._typing import Array
-from skmultilinear.algebra._cells import CellMap
-from skmultilinear.algebra._data_tensor import read_tensor
+from skmultilinear._tensor import CellMap, read_tensor
+
+
+class ViewModes(NamedTuple):
+    """Which of a grid's modes is the view, if any; the further factors' modes; and their sizes."""
+
+    view: int | None
+    further: list[int]
+    sizes: list[int]
+
+    def estimates(self, people: Array, views: Array, conditions: Array) -> Array:
+        """Each probe's person, view and flat condition, as a column for each mode."""
+        columns = np.empty((len(people), 1 + len(self.further) + (self.view is not None)))
+        columns[:, 0], columns[:, self.further] = people, split_conditions(conditions, self.sizes)
+        if self.view is not None:
+            columns[:, self.view] = views
+        return columns
 
 
 @dataclass
 class ViewCells:
     """The centred cells, (people, views, conditions, features), and which were observed.
 
-    A condition is a combination of the further factors, whose modes are `further`.
+    A condition is a combination of the further factors.
     """
 
     cells: Array
     observed: Array
     mean: Array
-    view: int | None
-    further: list[int]
+    modes: ViewModes
 
     @classmethod
     def of(cls, X: Array, grid: Grid, view: str | None) -> "ViewCells":
@@ -35,9 +48,15 @@ class ViewCells:
         shape = tuple(grid.shape[m] for m in modes)
         cell_map = CellMap(X, np.ravel_multi_index(tuple(grid.codes[:, modes].T), shape), shape)
         span = read_tensor(np.asarray(X) if on_host(X) else X, cell_map, center=True).span({})
-        shape = (shape[0], -1, prod(grid.shape[m] for m in further))
+        sizes = [grid.shape[m] for m in further]
+        shape = (shape[0], -1, prod(sizes))
         observed = cell_map.observed.reshape(shape)
-        return cls(span.vectors.reshape(*observed.shape, -1), observed, span.mean, mode, further)
+        return cls(
+            span.vectors.reshape(*observed.shape, -1),
+            observed,
+            span.mean,
+            ViewModes(mode, further, sizes),
+        )
 
     def in_order(self, views: Array) -> tuple[Array, Array]:
         """The cells and their mask with the views in this order, copied only if they must be."""
@@ -50,10 +69,9 @@ def check_view(view: object, grid: Grid) -> None:
     if len(grid.names) > 1:
         grid.view_mode(view)
     else:
-        warnings.warn(
+        warn(
             "factors is missing, so all samples count as one view and each class is reduced to "
-            "its mean. Call fit(X, y, factors=...) with a column of views.",
-            stacklevel=4,
+            "its mean. Call fit(X, y, factors=...) with a column of views."
         )
 
 

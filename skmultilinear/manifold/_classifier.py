@@ -1,38 +1,42 @@
 """Multi-view recognition by nonlinear tensor decomposition."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import check_output, check_size
-from skmultilinear._base import check_input_features, component_names, transform_rows
-from skmultilinear._gallery import Gallery, Samples
-from skmultilinear._labels import TARGET, Grid, RanksMixin, resolve_ranks, warn_lowered
-from skmultilinear._labels._grid import locate
-from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
-from skmultilinear._state import atomic, on_snapshot
-from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import check_auto, check_choice, check_number, check_samples
-from skmultilinear.algebra._numerics import squared_norms
-from skmultilinear.algebra._principal import sample_mean
-from skmultilinear.algebra._products import mode_product, outer_rows
+from skmultilinear._backend import Array, check_size
+from skmultilinear._core import (
+    EnrollingRecognizer,
+    Gallery,
+    ProbabilityMixin,
+    check_auto,
+    check_choice,
+    check_input_features,
+    check_number,
+    check_samples,
+    component_names,
+    on_snapshot,
+    transform_rows,
+)
+from skmultilinear._labels import TARGET, Grid, Ranks, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._linalg import Rank, mode_product, squared_norms
 from skmultilinear.manifold import _learning
 from skmultilinear.manifold._axis import ViewAxis
-from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
-from skmultilinear.manifold._enrolment import core_tensor, newcomers
-from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Inference
+from skmultilinear.manifold._cells import ViewCells, check_view
+from skmultilinear.manifold._enrolment import core_tensor
+from skmultilinear.manifold._generator import ImageGenerator
+from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Inference
 from skmultilinear.manifold._manifolds import (
     ConceptManifold,
     HybridManifold,
     ViewManifold,
     principal_coordinates,
 )
-from skmultilinear.manifold._model import ViewModel
+from skmultilinear.manifold._model import ManifoldModel
 from skmultilinear.manifold._rbf import RBFMapping
 
 MANIFOLDS: dict[str, Callable[[], ViewManifold]] = {
@@ -88,6 +92,8 @@ class NonlinearTensorFaceClassifier(
         The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
+    levels_ : dict of pandas.Index
+        For each factor, the levels that ``fit`` saw.
     views_ : pandas.Index of shape (n_views,)
         The trained views, in their order along the manifold.
     manifold_ : ViewManifold
@@ -111,6 +117,13 @@ class NonlinearTensorFaceClassifier(
     n_iter_ : int
         Always 1: fitting does not iterate.
 
+    References
+    ----------
+    C. Tian, G. Fan and X. Gao (2008). Multi-view face recognition by nonlinear tensor
+    decomposition. ICPR.
+
+    A. Elgammal and C.-S. Lee (2004). Separating style and content on a nonlinear manifold. CVPR.
+
     Examples
     --------
     >>> from skmultilinear.datasets import make_faces
@@ -122,6 +135,8 @@ class NonlinearTensorFaceClassifier(
        target  view  illumination
     0       3  20.0            15
     """
+
+    _model: ManifoldModel
 
     def __init__(
         self,
@@ -146,24 +161,7 @@ class NonlinearTensorFaceClassifier(
         self.view = view
         self.period = period
 
-    @atomic
-    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
-        """Learn the manifold, the mapping and the identity coefficients.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Feature vectors or images.
-        y : array-like of shape (n_samples,)
-            The target factor, such as the person.
-        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
-            The view and any further factors, matched to X by position.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
+    def _learn(self, X: Any, y: Any, factors: Any) -> ManifoldModel:
         sigma = self._check_params()
         X, grid = self._read(X, y, factors, classes=True)
         check_view(self.view, grid)
@@ -175,46 +173,51 @@ class NonlinearTensorFaceClassifier(
             "Round the views to fewer levels, or fit on fewer targets and enrol the rest.",
         )
         data = ViewCells.of(X, grid, self.view)
-        self._view, self._further = data.view, data.further
-        self._fit_manifold(data, grid, None if data.view is None else ranks[data.view])
-        cells, observed = data.in_order(self._axis.codes)
-        closed = self._axis.period is not None
+        view, further, sizes = data.modes
+        axis = self._fit_manifold(data, grid, None if view is None else ranks[view])
+        (cells, observed), closed = data.in_order(axis.codes), axis.period is not None
         self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
 
-        self.terms_, used = _learning.condition_terms(
-            cells, self._further_sizes, [ranks[m] for m in data.further]
-        )
+        self.terms_, used = _learning.condition_terms(cells, sizes, [ranks[m] for m in further])
         images = mode_product(cells, np.linalg.pinv(self.terms_).astype(cells.dtype), 2)
         signatures = _learning.identity_signatures(images, self.mapping_, ranks[0])
         if signatures.shape[1] < len(signatures):
             images = mode_product(images, signatures @ signatures.T, 0)
 
-        self._steps = self._axis.subdivide(STEPS_BETWEEN_VIEWS)
-        curve = self.manifold_.embed(self._steps)
-        model = ViewModel(images, data.mean, self.mapping_.weights(curve))
-        variance = float(squared_norms(cells).mean())
-        settings = self.sigma_, self.domain, self.solver, self.max_iter
-        self._trained = Inference(
-            model, self.mapping_, curve, closed, signatures, n_people, variance, *settings
+        views = axis.subdivide(STEPS_BETWEEN_VIEWS)
+        curve, variance = self.manifold_.embed(views), float(squared_norms(cells).mean())
+        generator = ImageGenerator.of(images, data.mean, self.mapping_.weights(curve))
+        settings = variance, self.sigma_, self.domain, self.solver, self.max_iter
+        trained = Inference(
+            generator, self.mapping_, curve, closed, signatures, n_people, *settings
         )
-        self.mean_ = data.mean.reshape(self.sample_shape_)
-
-        used_by_mode = {0: signatures.shape[1], data.view: curve.shape[1]} | dict(
-            zip(data.further, used, strict=True)
-        )
-        self.n_components_ = grid.by_name(used_by_mode[mode] for mode in range(len(ranks)))
-        self.n_iter_ = 1
-        templates = {"images": images, "signatures": signatures}
+        templates = {"images": generator.images, "signatures": signatures}
         gallery = Gallery.of(grid.levels[0], y).with_templates(np.arange(n_people), templates)
-        self._set_gallery(gallery, self._trained)
+
+        by_mode = {0: signatures.shape[1], view: curve.shape[1]}
+        by_mode.update(zip(further, used, strict=True))
+        self.n_components_ = grid.by_name(by_mode[mode] for mode in range(len(ranks)))
+        self.mean_, self.n_iter_ = data.mean.reshape(self.sample_shape_), 1
         warn_lowered(ranks, self.n_components_)
-        return self
+        geometry = data.modes, axis, self.manifold_, views, self.terms_
+        return ManifoldModel(grid, gallery, *geometry, trained, trained)
+
+    @property
+    def identities_(self) -> pd.DataFrame:
+        """The identity coefficients, of shape (n_classes, rank)."""
+        check_is_fitted(self)
+        gallery = self._model.gallery
+        signatures = gallery.templates["signatures"][
+            np.unique(gallery.owners, return_index=True)[1]
+        ]
+        columns = component_names(TARGET, signatures.shape[1])
+        return pd.DataFrame(signatures, gallery.levels.rename(TARGET), columns)
 
     @property
     def core_(self) -> Array:
         """The core tensor of equation 1, of shape (rank, n_psi, n_terms) + sample_shape."""
         check_is_fitted(self)
-        core = mode_product(core_tensor(self._trained), self.mapping_.solution, 1)
+        core = mode_product(core_tensor(self._model.trained), self.mapping_.solution, 1)
         return core.astype(self.mean_.dtype).reshape(*core.shape[:3], *self.sample_shape_)
 
     @on_snapshot
@@ -233,7 +236,7 @@ class NonlinearTensorFaceClassifier(
             ``views_``. A model without views has no such column.
         """
         X = check_samples(self, X, "transform")
-        return transform_rows(self._coefficients, X, self._values_per_sample)
+        return transform_rows(self._model.coefficients, X, self._model.values_per_probe(X.shape[1]))
 
     @on_snapshot
     def synthesize(self, table: Any) -> Array:
@@ -251,21 +254,7 @@ class NonlinearTensorFaceClassifier(
             The samples.
         """
         check_is_fitted(self)
-        grid, model = self._grid, self._inference.model
-        columns = grid.read_table(table)
-        people = self._gallery.first_entries(columns[0])
-        check_output((len(people), self.n_features_in_), model.images)
-        codes = (locate(grid.levels[m], columns[m], grid.names[m]) for m in self._further)
-        views = (
-            np.zeros(len(people)) if self._view is None else self._axis.read(columns[self._view])
-        )
-        terms = self.terms_[np.ravel_multi_index((0 * people, *codes), (1, *self._further_sizes))]
-        weights = self.mapping_.weights(self.manifold_.embed(views))
-        samples = np.empty((len(people), self.n_features_in_), model.span.dtype)
-        for person in np.unique(people):
-            rows, images = people == person, model.images[person].reshape(-1, self.n_features_in_)
-            samples[rows] = outer_rows([weights[rows], terms[rows]]) @ images + model.span.mean
-        return self._as_samples(samples)
+        return self._as_samples(self._model.synthesize(table))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`: ``target0, ..., view``.
@@ -281,7 +270,7 @@ class NonlinearTensorFaceClassifier(
             The names.
         """
         check_input_features(self, input_features)
-        view = [] if self._view is None else [self._axis.name]
+        view = [] if self._model.modes.view is None else [self.views_.name]
         return np.array([*self.identities_.columns, *view], dtype=object)
 
     def _check_params(self) -> float:
@@ -296,11 +285,11 @@ class NonlinearTensorFaceClassifier(
             check_number(self.period, "period", above=True)
         return check_auto(self.sigma, "sigma", 0, above=True)
 
-    def _fit_manifold(self, data: ViewCells, grid: Grid, n_dimensions: Any) -> None:
+    def _fit_manifold(self, data: ViewCells, grid: Grid, n_dimensions: Rank) -> ViewAxis:
         grams = _learning.view_grams(data.cells)
         name, levels = self.view, pd.Index([0])
-        if data.view is not None:
-            name, levels = grid.names[data.view], grid.levels[data.view]
+        if (view := data.modes.view) is not None:
+            name, levels = grid.names[view], grid.levels[view]
         axis = ViewAxis.of(name, levels, principal_coordinates(grams.sum(axis=0)), self.period)
         manifold = (
             MANIFOLDS[self.manifold]() if isinstance(self.manifold, str) else clone(self.manifold)
@@ -312,83 +301,5 @@ class NonlinearTensorFaceClassifier(
         self.mapping_ = RBFMapping(
             manifold.points_, self.kernel_width * gaps.sum() / max(len(gaps), 1)
         )
-        self._axis, self.views_, self.manifold_ = axis, axis.levels.rename(name), manifold
-
-    def _set_gallery(self, gallery: Gallery, inference: Inference) -> None:
-        self._gallery, self._inference = gallery, inference
-        signatures = inference.signatures[np.unique(gallery.owners, return_index=True)[1]]
-        columns = component_names(TARGET, signatures.shape[1])
-        self.identities_ = pd.DataFrame(signatures, gallery.levels.rename(TARGET), columns)
-
-    def _known_codes(self, factors: pd.DataFrame) -> Array:
-        """The step of the curve, and then the further factors' codes; -1 where unknown."""
-        codes = np.c_[np.zeros(len(factors), np.intp), super()._known_codes(factors)]
-        steps = codes[:, 0]
-        if self._view is not None:
-            levels = codes[:, self._view]
-            steps = np.where(
-                levels < 0, -1, STEPS_BETWEEN_VIEWS * self._axis.codes.argsort()[levels]
-            )
-            if self._axis.numeric and self._axis.name in factors:
-                steps = self._axis.nearest(self._axis.read(factors[self._axis.name]), self._steps)
-        return np.c_[steps, codes[:, self._further]]
-
-    def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
-        sample_mean(X)  # which refuses NaN
-        gallery, entries = self._gallery.with_samples(y, Samples(X, codes))
-        people = gallery.samples_of(entries)
-        gallery = gallery.with_templates(
-            entries, newcomers(people, self._trained, self.terms_, self._further_sizes)
-        )
-        trained, own = self._trained.model, gallery.templates
-        model = ViewModel(own["images"], trained.span.mean, trained.weights)
-        self._set_gallery(
-            gallery, replace(self._trained, model=model, signatures=own["signatures"])
-        )
-
-    @property
-    def _further_sizes(self) -> list[int]:
-        return [self._grid.shape[mode] for mode in self._further]
-
-    @property
-    def _values_per_sample(self) -> int:
-        return 2 * self._inference.model.span.size
-
-    def _positions(self, estimate: Estimate) -> Array:
-        steps = self._axis.closed(self._steps)
-        along = (estimate.steps + estimate.offsets) % len(self._steps)
-        return self._axis.confine(np.interp(along, np.arange(len(steps)), steps))
-
-    def _coefficients(self, X: Array) -> Array:
-        model, signatures = self._trained.model, self._trained.signatures  # enrolment changes none
-
-        def coefficients(products: Array, estimate: Estimate) -> Array:
-            terms = model.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
-            found = model.identities(products, estimate.steps, terms, signatures)
-            views = [] if self._view is None else [self._positions(estimate).astype(found.dtype)]
-            return np.column_stack([found, *views])
-
-        return self._trained.read(X, coefficients, mixes=True)
-
-    def _scores(self, X: Array) -> Array:
-        return self._inference.read(X, lambda _, estimate: estimate.scores)
-
-    def _estimate(self, X: Array) -> Array:
-        def labels(products: Array, estimate: Estimate) -> Array:
-            people = estimate.scores.argmax(axis=1)
-            conditions = self._inference.model.nearest_terms(
-                products, estimate.steps, people, self.terms_
-            )
-            codes = np.empty((len(people), len(self.factor_names_)))
-            codes[:, 0] = people
-            codes[:, self._further] = split_conditions(conditions, self._further_sizes)
-            if self._view is not None:
-                codes[:, self._view] = self._positions(estimate)
-            return codes
-
-        return self._inference.read(X, labels)
-
-    def _labels(self, mode: int, estimates: Array) -> Any:
-        return (
-            self._axis.label(estimates) if mode == self._view else super()._labels(mode, estimates)
-        )
+        self.views_, self.manifold_ = axis.levels.rename(name), manifold
+        return axis

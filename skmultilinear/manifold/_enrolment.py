@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skmultilinear._backend import check_size
-from skmultilinear._gallery import Samples
-from skmultilinear._newcomers import Donors
-from skmultilinear._typing import Array
-from skmultilinear.algebra._products import mode_product, outer_rows
-from skmultilinear.algebra._ridge import ridge_inverse
+from skmultilinear._backend import Array, check_size
+from skmultilinear._core import Samples
+from skmultilinear._linalg import mode_product, outer_rows, ridge_inverse
+from skmultilinear._tensor import Donors
 from skmultilinear.manifold._cells import split_conditions
 from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Inference
 
 
 def core_tensor(trained: Inference) -> Array:
     """The images of each identity component, of shape (rank, views, terms, features)."""
-    return mode_product(trained.model.images, trained.signatures.T, 0)
+    return mode_product(trained.generator.images, trained.signatures.T, 0)
 
 
 def newcomers(
@@ -27,17 +25,19 @@ def newcomers(
     A sample's `conditions` are its step along the curve and then its further factors' codes, of
     which there are `sizes`. Each is -1 where it is unknown.
     """
-    model, core = trained.model, core_tensor(trained)
-    shape = len(people), *model.images.shape[1:]
+    generator, core = trained.generator, core_tensor(trained)
+    shape = len(people), *generator.images.shape[1:]
     check_size(int(np.prod(shape)), f"The images of {shape[0]:,} people", "Enrol fewer of them.")
-    donors = Donors.of(trained.signatures, core.reshape(len(core), -1, shape[-1]), model.span.mean)
+    donors = Donors.of(
+        trained.signatures, core.reshape(len(core), -1, shape[-1]), generator.span.mean
+    )
     further = split_conditions(np.arange(len(terms)), sizes)
-    at_views = np.arange(0, len(model.weights), STEPS_BETWEEN_VIEWS)
+    at_views = np.arange(0, len(generator.weights), STEPS_BETWEEN_VIEWS)
 
     def conditions(steps: Array) -> tuple[Array, Array]:
         """The codes and the weights of each combination of these steps and the further factors."""
         steps, others = steps.repeat(len(terms)), np.tile(np.arange(len(terms)), len(steps))
-        return np.c_[steps, further[others]], outer_rows([model.weights[steps], terms[others]])
+        return np.c_[steps, further[others]], outer_rows([generator.weights[steps], terms[others]])
 
     images, to_terms = np.empty(shape, core.dtype), np.linalg.pinv(terms)
     wanted = conditions(at_views)[1]
@@ -49,7 +49,7 @@ def newcomers(
         ]
         allowed = np.where(known[:, None] < 0, open_choices, known[:, None] == codes).all(axis=2)
         seen = weights[donors.likeliest(values, weights, allowed)]
-        cells = donors.predict(values, seen, wanted) - model.span.mean
+        cells = donors.predict(values, seen, wanted) - generator.span.mean
         images[index] = to_terms @ cells.reshape(len(at_views), len(terms), -1)
 
     flat = core.reshape(len(core), -1)

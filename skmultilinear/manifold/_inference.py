@@ -1,21 +1,23 @@
-"""Estimating identity and view in turn (section 2.3)."""
+"""Estimating identity and view in turn (section 2.3).
 
-from collections.abc import Callable
+A view is a *step* along a fine curve through the manifold. Probes come as their `products` with
+everyone's images, of shape (people, views, terms, n). `errors` are their squared distances from
+each person's image at each step, less their own squared norm, of shape (people, steps, n).
+"""
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from skmultilinear._backend import CACHE_BYTES, map_blocks, row_slices
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide, softmax, squared_norms
-from skmultilinear.algebra._ridge import ridge_inverse
-from skmultilinear.manifold._model import ViewModel
+from skmultilinear._backend import Array, iterate
+from skmultilinear._linalg import divide, ridge_inverse, softmax, squared_norms
+from skmultilinear.manifold._generator import ImageGenerator
 from skmultilinear.manifold._rbf import RBFMapping
 
 STEPS_BETWEEN_VIEWS = 8
-END_MARGIN = 0.1
+END_MARGIN = 0.1  # how much better than an end of the curve a view next to it must fit
 
 
 class Estimate(NamedTuple):
@@ -23,17 +25,17 @@ class Estimate(NamedTuple):
 
     scores: Array
     steps: Array
-    offsets: Array
+    offsets: Array  # from the step, in steps
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Inference:
-    """The EM-like iteration. `curve` holds the manifold's point at each step of the model.
+    """The EM-like iteration. `curve` holds the manifold's point at each step.
 
     The first `n_trained` people make the core tensor, and any others have been enrolled.
     """
 
-    model: ViewModel
+    generator: ImageGenerator
     mapping: RBFMapping
     curve: Array
     closed: bool
@@ -45,93 +47,71 @@ class Inference:
     solver: str
     max_iter: int
 
-    def read(
-        self, X: Array, result: Callable[[Array, Estimate], Array], *, mixes: bool = False
-    ) -> Array:
-        """A result from the probes' products and estimates; it `mixes` if it solves for identity.
+    def run(self, products: Array, norms: Array) -> Estimate:
+        """Start from a view, then alternate for each probe until its own view stays put."""
+        errors, probes = self.generator.errors(products), np.arange(len(norms))
+        steps = self._first_view(products, errors)
+        scores = self._identity(products, errors, probes, steps)
 
-        After one large product, the iteration runs on blocks of probes that fit the cache.
-        """
-        model, inner = self.model, self.model.span.inner(X)
-        values, budget, at_least = 2 * model.shape[0] * len(self.curve), CACHE_BYTES, 96
-        if mixes or (self.domain, self.solver) != ("image", "search"):
-            # These steps read a large matrix for each block.
-            values, budget, at_least = values + model.mixing_values, 8 * CACHE_BYTES, 1
+        def alternate(data: list[Array], state: list[Array]) -> tuple[list[Array], Array]:
+            [some], (scores, steps) = data, state
+            posteriors = softmax(scores, axis=1)  # equation 5; equation 6 takes the largest
+            moved = self._view(products, errors, some, posteriors, steps)
+            if (changed := moved != steps).any():
+                scores[changed] = self._identity(products, errors, some[changed], moved[changed])
+            return [scores, moved], ~changed
 
-        def block(rows: slice) -> Array:
-            products = np.ascontiguousarray(inner[rows].T).reshape(*model.shape, -1)
-            return result(products, self._run(products, model.span.distances(X[rows])))
-
-        return np.concatenate(list(map_blocks(block, row_slices(inner, values, budget, at_least))))
-
-    def _run(self, products: Array, norms: Array) -> Estimate:
-        """Alternate for each probe until its own view stays put."""
-        errors = self.model.errors(products)
-        probes = np.arange(len(norms))
-        steps = (
-            self._search_start(errors) if self.solver == "search" else self._linear_start(products)
-        )
-        scores = self._identity_step(products, errors[:, steps, probes].T, steps)
-        active = probes
-        for _ in range(self.max_iter - 1):
-            posteriors = softmax(scores[active], axis=1)
-            if self.solver == "search":
-                own = errors if len(active) == len(probes) else errors[:, :, active]
-                moved = np.einsum("ktn,kn->tn", own, posteriors.T.copy()).argmin(axis=0)
-            else:
-                moved = self._linear_step(products[..., active], posteriors, steps[active])
-            changed = moved != steps[active]
-            steps[active], active = moved, active[changed]
-            if not len(active):
-                break
-            at_view = errors[:, steps[active], active].T
-            scores[active] = self._identity_step(products[..., active], at_view, steps[active])
+        scores, steps = iterate(alternate, [probes], [scores, steps], self.max_iter - 1)
         if self.domain == "image":
-            scores += self._log_likelihood(norms, self.variance)[:, None]
+            scores += self._log_gaussian(norms, self.variance)[:, None]
         own = errors[scores.argmax(axis=1), :, probes] + norms[:, None]
         return Estimate(scores, steps, self._offsets(own, steps))
 
-    def _log_likelihood(self, squared_distances: Array, variance: float) -> Array:
-        return divide(squared_distances, -2 * self.sigma**2 * variance).astype(
-            self.model.span.dtype
-        )
-
-    def _identity_step(self, products: Array, errors: Array, steps: Array) -> Array:
-        """Equation 4, or in the coefficient domain the distances of equation 3."""
-        if self.domain == "image":
-            return self._log_likelihood(errors, self.variance)
-        terms = self.model.terms(products, steps, errors.argmin(axis=1))
-        is_trained = np.arange(len(self.signatures))[:, None] < self.n_trained
-        found = self.model.identities(products, steps, terms, self.signatures * is_trained)
-        distances = cdist(found, self.signatures, "sqeuclidean")
-        return self._log_likelihood(
-            distances, squared_norms(self.signatures[: self.n_trained]).mean()
-        )
-
-    def _search_start(self, errors: Array) -> Array:
-        """The view of the best person. Averaging views as in equation 2 can land between modes."""
-        return errors.min(axis=0).argmin(axis=0)
-
-    def _linear_start(self, products: Array) -> Array:
-        """Equation 2."""
-        points = self._linear_part(self.model.own_grams[:, :, 0, :, 0], products[:, :, 0]).mT
-        distances = self._project(points.reshape(-1, points.shape[2]))[1].reshape(len(points), -1)
+    def _first_view(self, products: Array, errors: Array) -> Array:
+        """Initialization: each person's own estimate of the view, weighted by equation 2."""
+        if self.solver == "search":  # the best person's alone: an average can land between modes
+            return errors.min(axis=0).argmin(axis=0)
+        grams = self.generator.own_grams[:, :, 0, :, 0]
+        x = self._linear_part(grams, products[:, :, 0]).mT  # (people, n, e)
+        off_curve = self._nearest(x.reshape(-1, x.shape[2]))[1].reshape(len(x), -1)
         variance = self.mapping.centers.var(axis=0).sum()
-        weights = softmax(self._log_likelihood(distances, variance), axis=0)
-        return self._project(np.einsum("kn,kne->ne", weights, points))[0]
+        p = softmax(self._log_gaussian(off_curve, variance), axis=0)  # equation 2: (people, n)
+        return self._nearest(np.einsum("kn,kne->ne", p, x))[0]
 
-    def _linear_step(self, products: Array, posteriors: Array, steps: Array) -> Array:
-        terms = self.model.terms(products, steps, posteriors.argmax(axis=1))
-        grams, sides = self.model.mixed(products, posteriors, terms)
-        return self._project(self._linear_part(grams, sides[:, :, None])[:, :, 0])[0]
+    def _identity(self, products: Array, errors: Array, probes: Array, steps: Array) -> Array:
+        """Identity estimation: the log-likelihoods of some probes at their views, (n, people)."""
+        errors = errors[:, steps, probes].T
+        if self.domain == "image":
+            return self._log_gaussian(errors, self.variance)  # equation 4
+        products, is_trained = _of(probes, products), np.arange(len(errors.T)) < self.n_trained
+        terms = self.generator.terms(products, steps, errors.argmin(axis=1))
+        p = self.generator.identities(products, steps, terms, self.signatures * is_trained[:, None])
+        distances = cdist(p, self.signatures, "sqeuclidean")  # equation 3
+        return self._log_gaussian(distances, squared_norms(self.signatures[is_trained]).mean())
+
+    def _view(
+        self, products: Array, errors: Array, probes: Array, posteriors: Array, steps: Array
+    ) -> Array:
+        """View estimation: the steps that suit some probes' mixtures of people, (n, people)."""
+        if self.solver == "search":  # the least expected error
+            return np.einsum("ktn,kn->tn", _of(probes, errors), posteriors.T.copy()).argmin(axis=0)
+        products = _of(probes, products)
+        terms = self.generator.terms(products, steps, posteriors.argmax(axis=1))
+        grams, sides = self.generator.mixed(products, posteriors, terms)
+        return self._nearest(self._linear_part(grams, sides[:, :, None])[:, :, 0])[0]
+
+    def _log_gaussian(self, squared_distances: Array, variance: float) -> Array:
+        """The exponent of equations 2 and 4, with sigma relative to the root of a variance."""
+        exponents = divide(squared_distances, -2 * self.sigma**2 * variance)
+        return exponents.astype(self.generator.span.dtype)
 
     def _linear_part(self, grams: Array, products: Array) -> Array:
         """The last entries of ``pinv(B) y``, where ``B = Y solution'`` has dependent columns."""
         reader = np.linalg.pinv(self.mapping.solution.T)[-self.curve.shape[1] :]
         return reader @ ridge_inverse(grams, 0) @ products
 
-    def _project(self, points: Array) -> tuple[Array, Array]:
-        """The nearest step of the curve, and the squared distance from it."""
+    def _nearest(self, points: Array) -> tuple[Array, Array]:
+        """The paper's V(x): the nearest step of the curve. Also the squared distance from it."""
         distances = cdist(points, self.curve, "sqeuclidean")
         return distances.argmin(axis=1), distances.min(axis=1)
 
@@ -150,3 +130,8 @@ class Inference:
         near = 2 * np.abs(steps - ends) < STEPS_BETWEEN_VIEWS
         no_better = errors[np.arange(len(steps)), ends] <= (1 + END_MARGIN) * here
         return np.where((steps == ends) | (near & no_better), ends - steps, offsets)
+
+
+def _of(probes: Array, values: Array) -> Array:
+    """The values of some probes, along the last axis. All of them need no copy."""
+    return values if len(probes) == values.shape[-1] else values[..., probes]

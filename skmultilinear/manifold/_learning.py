@@ -5,11 +5,17 @@ from functools import reduce
 
 import numpy as np
 
-from skmultilinear._backend import like
-from skmultilinear._typing import Array, Rank
-from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import count_for_recognition, divide, spectrum, squared_norms
-from skmultilinear.algebra._products import mode_gram, mode_product
+from skmultilinear._backend import Array, cast_like
+from skmultilinear._core import fit_temperature
+from skmultilinear._linalg import (
+    Rank,
+    count_for_recognition,
+    divide,
+    mode_gram,
+    mode_product,
+    spectrum,
+    squared_norms,
+)
 from skmultilinear.manifold._rbf import RBFMapping
 
 MAX_HELD_OUT = 1500
@@ -42,7 +48,7 @@ def condition_terms(
 def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array:
     """The second decomposition: the person mode of the stacked mapping matrices B."""
     # The triangular factor has the solution's inner products, in fewer rows.
-    coefficients = mode_product(images, like(np.linalg.qr(mapping.solution).R, images), 1)
+    coefficients = mode_product(images, cast_like(np.linalg.qr(mapping.solution).R, images), 1)
     return _mode_matrix(coefficients, 0, rank).astype(images.dtype)
 
 

@@ -12,9 +12,8 @@ from scipy.sparse import SparseEfficiencyWarning
 from sklearn.base import BaseEstimator, clone
 from sklearn.manifold import Isomap
 
-from skmultilinear._backend import filters_kept
-from skmultilinear._typing import Array, Rank
-from skmultilinear.algebra._numerics import count_components, divide, spectrum, unit
+from skmultilinear._backend import Array, filters_kept
+from skmultilinear._linalg import Rank, count_components, divide, spectrum, unit
 
 DEFAULT_VARIANCE = 0.95
 
@@ -101,6 +100,11 @@ class ViewManifold(BaseEstimator, ABC):
 class ConceptManifold(ViewManifold):
     """A manifold by design: half a circle, or a whole one if there is a period.
 
+    References
+    ----------
+    C. Tian, G. Fan and X. Gao (2008). Multi-view face recognition by nonlinear tensor
+    decomposition. ICPR. Section 2.2.
+
     Examples
     --------
     >>> ConceptManifold().fit([0, 20, 60], np.eye(3)[None]).embed([0, 30, 60]).round(3)
@@ -129,6 +133,11 @@ class HybridManifold(ViewManifold):
     The coefficients are centred, and scaled by the singular values. By default they keep 95% of
     the variance. N views get at most N - 2 dimensions, since with more the linear part of the
     RBF mapping would leave nothing to its kernels.
+
+    References
+    ----------
+    C. Tian, G. Fan and X. Gao (2008). Multi-view face recognition by nonlinear tensor
+    decomposition. ICPR. Section 2.2.
 
     Examples
     --------
@@ -159,6 +168,11 @@ class DataManifold(ViewManifold):
     ----------
     disagreement_ : float
         The share of the variance of the people's aligned manifolds that their mean leaves out.
+
+    References
+    ----------
+    C. Tian, G. Fan and X. Gao (2008). Multi-view face recognition by nonlinear tensor
+    decomposition. ICPR. Section 2.2.
 
     Examples
     --------

@@ -1,135 +1,130 @@
-"""The generative model of equation 1, evaluated through inner products."""
+"""The model of the nonlinear tensor decomposition: from probes to people and views, and back."""
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from skmultilinear._backend import batches, check_size
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide
-from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._ridge import ridge_inverse
-from skmultilinear.algebra._span import Span
+from skmultilinear._backend import Array, Block, map_blocks, row_slices
+from skmultilinear._core import Model, Samples
+from skmultilinear._labels import FactorDict
+from skmultilinear._linalg import sample_mean
+from skmultilinear.manifold._axis import ViewAxis
+from skmultilinear.manifold._cells import ViewModes
+from skmultilinear.manifold._enrolment import newcomers
+from skmultilinear.manifold._generator import ImageGenerator
+from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Inference
+from skmultilinear.manifold._manifolds import ViewManifold
 
-# The ridge on the further factors' coefficients, in mean eigenvalues.
-CONDITION_RIDGE = 0.1
+
+@dataclass(frozen=True, eq=False)
+class ManifoldModel(Model):
+    """A manifold, and the inference on it: for everyone, and for the `trained` people alone."""
+
+    modes: ViewModes
+    axis: ViewAxis
+    manifold: ViewManifold
+    views: Array  # the position of each step of the curve
+    terms: Array  # (n_conditions, n_terms)
+    trained: Inference
+    inference: Inference
+
+    def scores(self, X: Array) -> Array:
+        """Each person's log-likelihood at the estimated view."""
+        return _infer(self.inference, X, lambda _, estimate: estimate.scores)
+
+    def estimate(self, X: Array) -> Array:
+        """As in any model, except that the view is a position along the axis and not a code."""
+
+        def columns(products: Array, estimate: Estimate) -> Array:
+            people, generator = estimate.scores.argmax(axis=1), self.inference.generator
+            conditions = generator.nearest_terms(products, estimate.steps, people, self.terms)
+            return self.modes.estimates(people, self._positions(estimate), conditions)
+
+        return _infer(self.inference, X, columns)
+
+    def labels(self, estimates: Array) -> FactorDict:
+        """With the views as numbers, if they were given so."""
+        if (view := self.modes.view) is None:
+            return super().labels(estimates)
+        labels = super().labels(np.where(np.arange(estimates.shape[1]) == view, 0, estimates))
+        labels[self.axis.name] = self.axis.label(estimates[:, view])
+        return labels
+
+    def coefficients(self, X: Array) -> Array:
+        """The identity coefficients, then any view. Enrolment changes neither."""
+        generator, signatures = self.trained.generator, self.trained.signatures
+
+        def columns(products: Array, estimate: Estimate) -> Array:
+            terms = generator.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
+            found = generator.identities(products, estimate.steps, terms, signatures)
+            views = [] if self.modes.view is None else [self._positions(estimate)]
+            return np.column_stack([found, *views]).astype(found.dtype)
+
+        return _infer(self.trained, X, columns, mixes=True)
+
+    def synthesize(self, table: Any) -> Array:
+        """Flat samples for a table of labels."""
+        columns, (view, further, sizes) = self.grid.read_table(table), self.modes
+        people = self.gallery.first_entries(columns[0])
+        codes = (self.grid.locate(mode, columns[mode]) for mode in further)
+        terms = self.terms[np.ravel_multi_index((0 * people, *codes), (1, *sizes))]
+        views = np.zeros(len(people)) if view is None else self.axis.read(columns[view])
+        weights = self.inference.mapping.weights(self.manifold.embed(views))
+        return self.inference.generator.synthesize(people, weights, terms)
+
+    def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
+        """The model in which each label in y has predicted images at the trained views."""
+        sample_mean(X)  # which refuses NaN
+        gallery, entries = self.gallery.with_samples(y, Samples(X, self._known(factors)))
+        new = newcomers(gallery.samples_of(entries), self.trained, self.terms, self.modes.sizes)
+        gallery, old = gallery.with_templates(entries, new), self.trained.generator
+        generator = ImageGenerator.of(gallery.templates["images"], old.span.mean, old.weights)
+        signatures = gallery.templates["signatures"]
+        inference = replace(self.trained, generator=generator, signatures=signatures)
+        return replace(self, gallery=gallery, inference=inference)
+
+    def values_per_probe(self, n_features: int) -> int:
+        """The products with everyone's images."""
+        return 2 * self.inference.generator.span.size
+
+    def _known(self, factors: pd.DataFrame) -> Array:
+        """The step of the curve, and then the further factors' codes; -1 where unknown."""
+        codes = np.c_[np.zeros(len(factors), np.intp), self.grid.known_codes(factors)]
+        steps, axis = codes[:, 0], self.axis
+        if self.modes.view is not None:
+            levels = codes[:, self.modes.view]
+            steps = np.where(levels < 0, -1, STEPS_BETWEEN_VIEWS * axis.codes.argsort()[levels])
+            if axis.numeric and axis.name in factors:
+                steps = axis.nearest(axis.read(factors[axis.name]), self.views)
+        return np.c_[steps, codes[:, self.modes.further]]
+
+    def _positions(self, estimate: Estimate) -> Array:
+        views, along = self.axis.closed(self.views), estimate.steps + estimate.offsets
+        return self.axis.confine(np.interp(along % len(self.views), np.arange(len(views)), views))
 
 
-class ViewModel:
-    """Each person's image at any view, as a weighted sum of their images at the trained views.
+def _infer(
+    inference: Inference,
+    X: Array,
+    result: Callable[[Array, Estimate], Array],
+    *,
+    mixes: bool = False,
+) -> Array:
+    """A result from the probes' products and estimates; it `mixes` if it solves for identity.
 
-    `images` has shape (people, views, terms, features). Term 0 is the mean over the further
-    factors and has coefficient 1; the others are their linear mode. `weights` holds the trained
-    views' weights at each step of a fine grid along the manifold.
-
-    Probes come as `products` with the images, of shape (people, views, terms, n). Errors leave
-    out the probe's own squared norm.
+    After one large product, the iteration runs on blocks of probes that fit the cache.
     """
+    generator = inference.generator
+    all_products = generator.span.project(X)
+    values, block = 2 * generator.shape[0] * len(inference.curve), Block.ITERATION
+    if mixes or (inference.domain, inference.solver) != ("image", "search"):
+        values, block = values + generator.mixing_values, Block.LARGE
 
-    def __init__(self, images: Array, mean: Array, weights: Array) -> None:
-        self.shape = n_people, n_views, n_terms = images.shape[:3]
-        self.images = images
-        self.span = Span(images.reshape(-1, images.shape[3]), mean)
-        self.weights = weights.astype(images.dtype)
-        size = n_people * (len(weights) + n_views**2) * n_terms**2
-        check_size(size, "The view search", "Lower n_components, or use fewer levels.")
-        own = images.reshape(n_people, n_views * n_terms, -1)
-        own = (own @ own.mT).reshape(n_people, n_views, n_terms, n_views, n_terms)
-        self.own_grams = own
-        halves = (np.tensordot(self.weights, gram, 1) for gram in own)
-        self.grams = np.array([np.einsum("tiuj,tu->tij", half, self.weights) for half in halves])
-        self.inverses = (
-            ridge_inverse(self.grams[:, :, 1:, 1:], CONDITION_RIDGE) if n_terms > 1 else None
-        )
+    def run(rows: slice) -> Array:
+        products = np.ascontiguousarray(all_products[rows].T).reshape(*generator.shape, -1)
+        return result(products, inference.run(products, generator.span.distances(X[rows])))
 
-    @property
-    def mixing_values(self) -> int:
-        """About how many numbers each probe takes in the steps that mix people."""
-        n_people, size = self.shape[0], self.shape[1] * self.shape[2]
-        built = (2 * n_people + size) * self.span.n_features if self.span.overcomplete else 0
-        return 4 * (n_people**2 + size**2) + built
-
-    def errors(self, products: Array) -> Array:
-        """Each person's least squared error at each step, of shape (people, steps, n)."""
-        n_people, n_views, n_terms = self.shape
-        errors = np.empty((n_people, len(self.weights), products.shape[3]), products.dtype)
-        for people in batches(n_people, 4 * n_terms * errors[0].nbytes, budget=2**22):
-            own, grams = products[people], self.grams[people]
-            along = (-2 * self.weights) @ own.reshape(len(own), n_views, -1)
-            along = along.reshape(len(own), len(self.weights), n_terms, -1)
-            np.add(along[:, :, 0], grams[:, :, 0, 0, None], out=errors[people])
-            if self.inverses is not None:
-                unexplained = along[:, :, 1:]
-                unexplained += 2 * grams[:, :, 1:, 0, None]
-                explained = (self.inverses[people] / 4) @ unexplained
-                errors[people] -= np.einsum("ktjn,ktjn->ktn", explained, unexplained)
-        return errors
-
-    def terms(self, products: Array, steps: Array, people: Array) -> Array:
-        """The coefficients of the terms, of shape (n, terms), for one person and step a probe."""
-        terms = np.ones((len(steps), self.shape[2]), products.dtype)
-        if self.inverses is not None:
-            unexplained = (
-                self._sides(products, steps, people)[:, 1:] - self.grams[people, steps, 1:, 0]
-            )
-            terms[:, 1:] = (self.inverses[people, steps] @ unexplained[:, :, None])[:, :, 0]
-        return terms
-
-    def nearest_terms(self, products: Array, steps: Array, people: Array, terms: Array) -> Array:
-        """Which row of `terms` leaves the least error, for one person and step a probe."""
-        energies = np.einsum("nic,ci->nc", self.grams[people, steps] @ terms.T, terms)
-        return np.argmin(energies - 2 * self._sides(products, steps, people) @ terms.T, axis=1)
-
-    def identities(self, products: Array, steps: Array, terms: Array, signatures: Array) -> Array:
-        """Solve equation 1 for the identity coefficients, of shape (n, rank)."""
-        conditions = outer_rows([self.weights[steps], terms])
-        n_people, size = self.shape[0], conditions.shape[1]
-        distinct, which = np.unique(conditions, axis=0, return_inverse=True)
-        if self.span.overcomplete:
-            slices = distinct @ self.span.vectors.reshape(n_people, size, -1)
-            slices = signatures.T @ slices.swapaxes(0, 1)
-            grams = slices @ slices.mT
-        else:
-            grams = outer_rows([distinct, distinct]) @ self._pairs.T
-            grams = signatures.T @ grams.reshape(-1, n_people, n_people) @ signatures
-        # A slight ridge stands in for the pseudo-inverse, at a tenth of its cost.
-        scale = np.trace(grams, axis1=1, axis2=2)[:, None, None]
-        floor = 100 * np.finfo(grams.dtype).eps if grams.dtype == np.float32 else 1e-10
-        ridge = floor * np.eye(grams.shape[1]) / grams.shape[1]
-        grams = divide(grams, scale) + ridge
-        sides = (
-            np.einsum("kcn,nc->nk", products.reshape(n_people, size, -1), conditions) @ signatures
-        )
-        found = np.empty_like(sides)
-        for index, gram in enumerate(grams):
-            own = which.ravel() == index
-            found[own] = divide(np.linalg.solve(gram, sides[own].T).T, scale[index])
-        return found
-
-    def mixed(self, products: Array, posteriors: Array, terms: Array) -> tuple[Array, Array]:
-        """For a mixture of people: its views' Gram matrices, and their products with the probe."""
-        n_people, n_views, n_terms = self.shape
-        if self.span.overcomplete:
-            images = posteriors @ self.span.vectors.reshape(n_people, -1)
-            images = images.reshape(len(images), n_views * n_terms, -1)
-            grams = images @ images.mT
-        else:
-            grams = outer_rows([posteriors, posteriors]) @ self._pairs
-        grams = grams.reshape(-1, n_views, n_terms, n_views, n_terms)
-        return (
-            np.einsum("nviuj,ni,nj->nvu", grams, terms, terms),
-            np.einsum("kvjn,nk,nj->nv", products, posteriors, terms),
-        )
-
-    def _sides(self, products: Array, steps: Array, people: Array) -> Array:
-        return (self.weights[steps, None] @ products[people, :, :, np.arange(len(steps))])[:, 0]
-
-    @cached_property
-    def _pairs(self) -> Array:
-        """The products between all images, with one row for each pair of people.
-
-        This is only for a span that is not overcomplete, where it is smaller than the images.
-        """
-        vectors, n_people = self.span.vectors, self.shape[0]
-        gram = (vectors @ vectors.T).reshape(n_people, -1, n_people, len(vectors) // n_people)
-        return gram.swapaxes(1, 2).reshape(n_people**2, -1)
+    return np.concatenate(list(map_blocks(run, row_slices(all_products, values, block))))

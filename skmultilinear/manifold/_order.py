@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmultilinear.algebra._paths import shortest_path
+from skmultilinear._linalg import shortest_path
 from skmultilinear.decomposition import MultilinearPCA
 
 
@@ -44,6 +44,6 @@ def order_views(
     ['b', 'd', 'a', 'c']
     """
     pca = MultilinearPCA(max_iter=0).fit(X, y, factors)
-    name = pca.factor_names_[pca._grid.view_mode(view)]
+    name = pca.factor_names_[pca.tucker_.grid.view_mode(view)]
     coefficients = pca.mode_matrices_[name] * np.sqrt(pca.explained_variance_ratio_[name])
     return coefficients.index[shortest_path(coefficients.to_numpy(), closed=closed)]

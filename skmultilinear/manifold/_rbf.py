@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide
+from skmultilinear._backend import Array
+from skmultilinear._linalg import divide
 
 
 class RBFMapping:

@@ -1,17 +1,14 @@
 """View-based PCA, a baseline of the second paper."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skmultilinear._gallery import Gallery
-from skmultilinear._recognizer import Recognizer
-from skmultilinear._state import atomic
-from skmultilinear._typing import Array, Rank
-from skmultilinear.algebra._numerics import check_finite, divide, squared_norms
-from skmultilinear.algebra._principal import principal_axes
-from skmultilinear.algebra._svd import is_rank
-from skmultilinear.manifold._cells import ViewCells, check_view, split_conditions
+from skmultilinear._backend import Array
+from skmultilinear._core import Gallery, Model, Recognizer
+from skmultilinear._linalg import Rank, check_finite, divide, is_rank, principal_axes, squared_norms
+from skmultilinear.manifold._cells import ViewCells, ViewModes, check_view
 
 
 class ViewBasedPCAClassifier(Recognizer):
@@ -34,8 +31,15 @@ class ViewBasedPCAClassifier(Recognizer):
         The sorted target labels.
     factor_names_ : list of str
         ``"target"``, then the other factors.
+    levels_ : dict of pandas.Index
+        For each factor, the levels that ``fit`` saw.
     n_components_ : ndarray of shape (n_views,)
         The size of each view's eigenspace.
+
+    References
+    ----------
+    A. Pentland, B. Moghaddam and T. Starner (1994). View-based and modular eigenspaces for face
+    recognition. CVPR.
 
     Examples
     --------
@@ -51,24 +55,7 @@ class ViewBasedPCAClassifier(Recognizer):
         self.n_components = n_components
         self.view = view
 
-    @atomic
-    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
-        """Find each view's eigenspace.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Feature vectors or images.
-        y : array-like of shape (n_samples,)
-            The target factor, such as the person.
-        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
-            The view and any further factors, matched to X by position.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
+    def _learn(self, X: Any, y: Any, factors: Any) -> Model:
         if not is_rank(self.n_components):
             raise ValueError(
                 f"n_components must be one count, one fraction or None; got {self.n_components!r}."
@@ -76,59 +63,62 @@ class ViewBasedPCAClassifier(Recognizer):
         X, grid = self._read(X, y, factors, classes=True)
         check_view(self.view, grid)
         data = ViewCells.of(X, grid, self.view)
-        self._view, self._further = data.view, data.further
-        self._mean, self._variance = data.mean, squared_norms(data.cells).mean()
         views = (cells.reshape(-1, X.shape[1]) for cells in data.cells.swapaxes(0, 1))
-        self._spaces = [_Eigenspace(cells, self.n_components) for cells in views]
-        self.n_components_ = np.array([len(space.axes) for space in self._spaces])
-        self._gallery = Gallery.of(grid.levels[0], y)
-        return self
+        spaces = [_Eigenspace.of(cells, self.n_components) for cells in views]
+        self.n_components_ = np.array([len(space.axes) for space in spaces])
+        gallery, variance = Gallery.of(grid.levels[0], y), squared_norms(data.cells).mean()
+        return _EigenspaceModel(grid, gallery, data.modes, spaces, data.mean, variance)
 
-    @property
-    def _values_per_sample(self) -> int:
-        return 2 * self.n_features_in_ + 6 * len(self._spaces[0].gallery)
+
+class _Eigenspace(NamedTuple):
+    mean: Array
+    axes: Array  # (rank, n_features)
+    cells: Array  # (n_cells, rank)
+
+    @classmethod
+    def of(cls, cells: Array, rank: Rank) -> Self:
+        span = principal_axes(cells, rank)
+        return cls(span.mean, span.vectors, span.project(cells))
+
+    def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
+        """Squared distances from the eigenspace, and within it from each cell."""
+        coordinates = X @ self.axes.T - self.mean @ self.axes.T
+        inside = squared_norms(coordinates)
+        within = inside[:, None] - 2 * coordinates @ self.cells.T + squared_norms(self.cells)
+        return norms - 2 * (X @ self.mean) + self.mean @ self.mean - inside, within
+
+
+@dataclass(frozen=True, eq=False)
+class _EigenspaceModel(Model):
+    modes: ViewModes
+    spaces: list[_Eigenspace]
+    mean: Array
+    variance: float
+
+    def scores(self, X: Array) -> Array:
+        return -self._match(X)[1].min(axis=2)
+
+    def estimate(self, X: Array) -> Array:
+        views, distances = self._match(X)
+        nearest = distances.reshape(len(X), -1).argmin(axis=1)
+        people, conditions = np.divmod(nearest, distances.shape[2])
+        return self.modes.estimates(people, views, conditions)
+
+    def values_per_probe(self, n_features: int) -> int:
+        return 2 * n_features + 6 * len(self.spaces[0].cells)
 
     def _match(self, X: Array) -> tuple[Array, Array]:
         """Each probe's view, and its distances there, of shape (n, people, conditions)."""
         with np.errstate(invalid="ignore", over="ignore"):
-            X = np.asarray(X - self._mean, self._mean.dtype)
+            X = np.asarray(X - self.mean, self.mean.dtype)
             norms = check_finite(squared_norms(X))
         views, least = np.zeros(len(X), dtype=np.intp), np.full(len(X), np.inf)
-        distances = np.empty((len(X), len(self._spaces[0].gallery)), X.dtype)
-        for view, space in enumerate(self._spaces):
+        distances = np.empty((len(X), len(self.spaces[0].cells)), X.dtype)
+        for view, space in enumerate(self.spaces):
             residuals, within = space.distances(X, norms)
             # With few features every eigenspace leaves no residual, and the nearest cell decides.
             cost = residuals + 1e-4 * within.min(axis=1)
             better = cost < least
             views[better], least[better] = view, cost[better]
             distances[better] = within[better] + residuals[better, None]
-        return views, divide(distances, self._variance).reshape(len(X), len(self.classes_), -1)
-
-    def _scores(self, X: Array) -> Array:
-        return -self._match(X)[1].min(axis=2)
-
-    def _estimate(self, X: Array) -> Array:
-        views, distances = self._match(X)
-        codes = np.empty((len(X), len(self.factor_names_)), dtype=np.intp)
-        codes[:, 0], conditions = np.divmod(
-            distances.reshape(len(X), -1).argmin(axis=1), distances.shape[2]
-        )
-        codes[:, self._further] = split_conditions(
-            conditions, [self._grid.shape[m] for m in self._further]
-        )
-        if self._view is not None:
-            codes[:, self._view] = views
-        return codes
-
-
-class _Eigenspace:
-    def __init__(self, cells: Array, rank: Rank) -> None:
-        span = principal_axes(cells, rank)
-        self.mean, self.axes, self.gallery = span.mean, span.vectors, span.inner(cells)
-
-    def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
-        """Squared distances from the eigenspace, and within it from each cell."""
-        coordinates = X @ self.axes.T - self.mean @ self.axes.T
-        inside = squared_norms(coordinates)
-        within = inside[:, None] - 2 * coordinates @ self.gallery.T + squared_norms(self.gallery)
-        return norms - 2 * (X @ self.mean) + self.mean @ self.mean - inside, within
+        return views, divide(distances, self.variance).reshape(len(X), self.grid.shape[0], -1)

@@ -13,10 +13,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from skmultilinear._backend import as_array, is_dask, namespace, on_device
+from skmultilinear._backend import Array, as_array, is_dask, namespace, on_device
+from skmultilinear._core import fit_with, requested, take_rows
 from skmultilinear._labels import read_factors, read_target
-from skmultilinear._routing import fit_with, requested, take_rows
-from skmultilinear._typing import Array
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
 from skmultilinear.recognition import OpenSetClassifier
 
@@ -79,13 +78,11 @@ def compare(
     y, factors = read_target(y, X.shape[0]), read_factors(factors, X.shape[0])
     views = select_column(factors, view)
     splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(
+    fits = [(estimator, split) for split in splits for estimator in estimators.values()]
+    # The bar counts the fits as they start, since not every backend can report them as they end.
+    scores = Parallel(n_jobs=n_jobs)(
         delayed(_score)(clone(estimator), X, y, factors, views, scoring, *split)
-        for split in splits
-        for estimator in estimators.values()
-    )
-    scores = list(
-        tqdm(results, total=len(splits) * len(estimators), unit="fit", disable=None, leave=False)
+        for estimator, split in tqdm(fits, unit="fit", disable=None, leave=False)
     )
     index = pd.Index(views.iloc[[test[0] for _, test in splits]], name=view)
     return pd.DataFrame(np.reshape(scores, (len(splits), -1)), index, list(estimators))

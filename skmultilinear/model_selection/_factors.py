@@ -10,7 +10,17 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 
-from skmultilinear._composite import predict_factors, steps
+from skmultilinear._backend import Array
+from skmultilinear._core import (
+    check_choice,
+    check_number,
+    count_rows,
+    fit_with,
+    fitted_steps,
+    predict_factors,
+    requested,
+    take_rows,
+)
 from skmultilinear._labels import (
     TARGET,
     accuracy,
@@ -19,9 +29,6 @@ from skmultilinear._labels import (
     read_factors,
     read_target,
 )
-from skmultilinear._routing import count_rows, fit_with, requested, take_rows
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_choice, check_number
 from skmultilinear.model_selection._split import select_column
 
 
@@ -120,11 +127,13 @@ def factor_scorer(factor: str, metric: str | None = None, *, period: float | Non
         check_number(period, "period", above=True)
     metric = metric or ("accuracy" if period is None else "error")
     check_choice(metric, "metric", ("accuracy", "error") if period is None else ("error",))
-    return _FactorScorer(factor, metric, period)
+    return FactorScorer(factor, metric, period)
 
 
 @dataclass(frozen=True)
-class _FactorScorer:
+class FactorScorer:
+    """What :func:`factor_scorer` makes."""
+
     factor: str
     metric: str
     period: float | None
@@ -142,7 +151,7 @@ class _FactorScorer:
         found = select_column(predict_factors(estimator, X), truth.name)
         if self.metric == "accuracy":
             # Among targets, the label of strangers may be of another type.
-            unknown = getattr(steps(estimator)[-1], "unknown_label_", None)
+            unknown = getattr(fitted_steps(estimator)[-1], "unknown_label_", None)
             given, named = (own[[label != unknown for label in own]] for own in (truth, found))
             check_kind(given, named, f"The labels of {self.factor!r}", loosely=True)
             return accuracy(truth, found)

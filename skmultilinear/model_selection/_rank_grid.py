@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from skmultilinear._typing import Rank
+from skmultilinear._linalg import Rank
 
 
 def rank_grid(step: str | None = None, **ranks: Rank | Iterable[Rank]) -> dict[str, list[Rank]]:

@@ -1,35 +1,51 @@
 """The sweep over ranks of Vasilescu's Table 2."""
 
+import re
 import warnings
-from collections.abc import Mapping, Sequence
-from time import perf_counter
+from contextlib import ExitStack
 from typing import Any, Self
 
+import joblib
 import numpy as np
-import pandas as pd
-from sklearn import clone, get_config
+from sklearn import get_config
 from sklearn.base import is_classifier
-from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
-from sklearn.utils import indexable
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from skmultilinear._labels import read_target
-from skmultilinear._routing import requested
-from skmultilinear._state import atomic
-from skmultilinear._validation import check_choice
-from skmultilinear.model_selection._sweep import Sweep
+from skmultilinear._backend import block_threads, thread_count, warn
+from skmultilinear._core import aliases_of_factors, atomic, check_choice, count_rows, requested
+from skmultilinear._labels import TARGET, read_factors
+from skmultilinear.model_selection._candidate import (
+    IS_SINGLE,
+    USED_RANK,
+    Candidate,
+    CandidateScorer,
+    Run,
+)
+from skmultilinear.model_selection._factors import FactorScorer
+from skmultilinear.model_selection._sharing import (
+    NotShared,
+    SharedWork,
+    split_pipeline,
+    takes_kernel,
+)
+
+LIBRARIES = "sklearn.", "skmultilinear."  # whose code is safe on threads
 
 
 class RankSearchCV(GridSearchCV):
     """A grid search that shares the heavy work between the candidates.
 
-    It takes the arguments of ``GridSearchCV`` and gives the same scores. The steps of a Pipeline
-    before the model are fitted once a fold. With no more samples than features, the products of
-    all samples are taken once, and each candidate is fitted and scored from those alone.
+    This is scikit-learn's ``GridSearchCV``, with the same arguments and the same scores. The steps
+    of a Pipeline before the model are fitted once a fold. With no more samples than features, the
+    products of all samples are taken once, and a model on a :class:`MultilinearPCA` basis is
+    fitted and scored from those alone.
+
+    Nothing is shared with a scoring function of your own, which may look at the samples or change
+    them, or between processes. Scorers from ``make_scorer`` and :func:`factor_scorer` are fine.
 
     Parameters
     ----------
@@ -38,15 +54,16 @@ class RankSearchCV(GridSearchCV):
     param_grid : dict or list of dict
         The candidates, for example from :func:`rank_grid`. Any other parameter may vary too.
     scoring : str, callable, list or dict, optional
-        As in ``GridSearchCV``. A callable gets the samples as the model sees them.
+        As in ``GridSearchCV``.
     n_jobs : int, optional
-        The number of folds to run in parallel.
+        The number of parallel fits. Those that share the products run on threads, by default on as
+        many as BLAS uses.
     refit : bool, str or callable, default=True
         As in ``GridSearchCV``.
     cv : int, splitter or iterable, optional
         As in ``GridSearchCV``.
     verbose : int, default=0
-        Progress is shown on a terminal; above 0, it is shown anywhere.
+        As in ``GridSearchCV``. A progress bar is shown on a terminal; above 0, anywhere.
     pre_dispatch : int or str, default="2*n_jobs"
         As in ``GridSearchCV``.
     error_score : "raise" or float, default=nan
@@ -58,10 +75,16 @@ class RankSearchCV(GridSearchCV):
     ----------
     cv_results_ : dict of ndarray
         The columns of ``GridSearchCV``, and ``used_n_components__<factor>``: the rank that was
-        really used, or the lowest if the folds differ. The times leave out the shared work.
+        really used, or the lowest if the folds differ. The first fit on a fold is timed with the
+        shared work.
     best_estimator_ : estimator
         The best candidate, fitted on all the data. The other attributes of ``GridSearchCV``,
         such as ``best_params_`` and ``best_score_``, are there too.
+
+    References
+    ----------
+    M. A. O. Vasilescu (2011). Multilinear projection for face recognition via canonical
+    decomposition. IEEE Conference on Automatic Face and Gesture Recognition. Table 2.
 
     Examples
     --------
@@ -75,6 +98,12 @@ class RankSearchCV(GridSearchCV):
     >>> search.cv_results_["used_n_components__view"]
     array([3, 8])
     """
+
+    estimator: Any
+    scoring: Any
+    refit: Any
+    cv_results_: dict[str, Any]
+    best_estimator_: Any
 
     @atomic
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -94,126 +123,116 @@ class RankSearchCV(GridSearchCV):
         self : object
             The fitted search.
         """
+        routing = get_config()["enable_metadata_routing"]
+        if get_tags(self).input_tags.pairwise or ("sample_weight" in params and not routing):
+            return super().fit(X, y, **params)  # neither applies to a model with ranks
         X, y = indexable(X, y)
-        read_target(y, len(y) if y is not None else 0)
-        candidates = list(ParameterGrid(self.param_grid))
-        scorer = check_scoring(self.estimator, self.scoring)
-        fit_params, split_params, score_params = self._route(params, scorer)
-        cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        splits = list(cv.split(X, y, **split_params))
-        if not splits or not candidates:
-            raise ValueError("There is nothing to search: cv or param_grid is empty.")
-        self.n_splits_ = len(splits)
-
-        flags = (
-            isinstance(self.scoring, str | list | None),
-            self.return_train_score,
-            self.error_score == "raise",
+        scorer, given = self._scorer(params, routing), self.get_params(deep=False)
+        splits, candidates = self._splits(X, y, params, routing), ParameterGrid(self.param_grid)
+        # Only such scorers are sure to hand X to the model, and do nothing else with it.
+        share = self.scoring is None or all(
+            isinstance(own, FactorScorer | type(get_scorer("accuracy")))
+            for own in scorer.scorers.values()
         )
-        sweep = Sweep(self.estimator, X, y, fit_params, score_params, scorer, *flags)
-        outcomes = self._sweep(sweep, candidates, splits)
-        self.multimetric_ = any(isinstance(o.scores.get("test"), dict) for o in outcomes.flat)
-        self.cv_results_ = _results(candidates, outcomes, self.error_score)
-        self.scorer_ = self._named_scorers() or scorer
-        self._choose(candidates)
-        if self.refit:
-            start, best = perf_counter(), clone(self.best_params_, safe=False)
-            self.best_estimator_ = clone(self.estimator).set_params(**best).fit(X, y, **fit_params)
-            self.refit_time_ = perf_counter() - start
-            if hasattr(self.best_estimator_, "feature_names_in_"):
-                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+        # A head's `transform` need not repeat what its `fit_transform` gave.
+        work = SharedWork(X, share=share, share_heads=not self.return_train_score)
+        bar = tqdm(
+            total=len(candidates) * len(splits), unit="fit", disable=not self.verbose and None
+        )
+        run = Run(work, np.arange(count_rows(X)), bar)
+
+        with bar, warnings.catch_warnings(), ExitStack() as threads:
+            # It would come for each of the extra scores too.
+            warnings.filterwarnings(
+                "ignore", "One or more of the (test|train) scores are non-finite"
+            )
+            if share and self._suits_threads(work):
+                run.threads = self._take_threads(threads)
+            self.estimator, self.scoring, self.cv = Candidate(self.estimator, run), scorer, splits
+            self.refit = scorer.single if scorer.single and self.refit is True else self.refit
+            super().fit(run.rows, y, **(requested(self, "fit", params) if routing else params))
+        self.__dict__.update(given)
+        self._name_results(scorer)
+        for key, values in self.cv_results_.items():
+            if key.startswith(("mean_test", "mean_train")) and not np.isfinite(values).all():
+                warn(f"One or more of the {key.split('_')[1]} scores are non-finite: {values}")
         return self
 
-    def _route(self, params: dict[str, Any], scorer: Any) -> tuple[dict[str, Any], ...]:
-        """The metadata for the estimator, the splitter and the scorer."""
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            return routed.estimator.fit, routed.splitter.split, routed.scorer.score
-        fit_params = {name: value for name, value in params.items() if name != "groups"}
-        unprefixed = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
-        return fit_params, {"groups": params.get("groups")}, requested(scorer, "score", unprefixed)
+    def _scorer(self, params: dict[str, Any], routing: bool) -> CandidateScorer:
+        check_scoring(self.estimator, self.scoring)
+        single, scoring = None, self.scoring
+        if isinstance(scoring, list | tuple | set):
+            scoring = {name: name for name in scoring}
+        if not isinstance(scoring, dict):
+            single = self.refit if isinstance(self.refit, str) else "score"
+            scoring = {single: scoring}
+        elif self.refit is not False and not callable(self.refit):
+            check_choice(self.refit, "With several metrics, refit", scoring)
+        scorers = {name: check_scoring(self.estimator, own) for name, own in scoring.items()}
 
-    def _sweep(self, sweep: Sweep, candidates: list[dict[str, Any]], splits: list[Any]) -> Any:
-        """An array of outcomes, of shape (n_candidates, n_splits)."""
-        tasks = [(group, fold) for fold in range(len(splits)) for group in sweep.group(candidates)]
-        results = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch, return_as="generator")(
-            delayed(sweep.run)([candidates[i] for i in group], *splits[fold])
-            for group, fold in tasks
+        metadata = {name.rpartition("__")[2]: value for name, value in params.items()}
+        tables = (metadata.get(name) for name in ("factors", *aliases_of_factors(self.estimator)))
+        names = [TARGET, *(name for table in tables for name in read_factors(table))]
+        metadata = {} if routing else {"factors": metadata.get("factors")}
+        return CandidateScorer(scorers, single, metadata, names, self.error_score)
+
+    def _splits(self, X: Any, y: Any, params: dict[str, Any], routing: bool) -> list[Any]:
+        """The splitter gets the samples themselves, since it may look at them."""
+        wanted = {"groups": params.get("groups")}
+        if routing:
+            wanted = process_routing(self, "fit", **params).splitter.split
+        cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        return list(cv.split(X, y, **wanted))
+
+    def _suits_threads(self, work: SharedWork) -> bool:
+        """Whether the fits are too small for BLAS to spread, and run no code of the user's."""
+        head, name, model = split_pipeline(self.estimator)
+        if not takes_kernel(model):
+            return False
+        if not head:
+            try:
+                work.kernel()  # while BLAS still has its threads
+            except NotShared:
+                return False
+        values = [value for own in ParameterGrid(self.param_grid) for value in own.values()]
+        parts = [self.estimator, *self.estimator.get_params().values(), *values]
+        code = (part for part in parts if callable(part) or hasattr(part, "fit"))
+        is_last = name is None or self.estimator.steps[-1][0] == name
+        return is_last and all(type(part).__module__.startswith(LIBRARIES) for part in code)
+
+    def _take_threads(self, stack: ExitStack) -> ExitStack | None:
+        """Run the candidates on BLAS's threads, unless the user has chosen otherwise."""
+        by_default = self.n_jobs is None and joblib.effective_n_jobs(None) == 1
+        if (thread_count() if by_default else joblib.effective_n_jobs(self.n_jobs)) == 1:
+            return None
+        n_threads = stack.enter_context(block_threads())
+        config = (
+            {"backend": "threading", "n_jobs": n_threads} if by_default else {"prefer": "threads"}
         )
-        outcomes = np.empty((len(candidates), len(splits)), dtype=object)
-        with tqdm(total=outcomes.size, unit="fit", disable=False if self.verbose else None) as bar:
-            for (group, fold), result in zip(tasks, results, strict=True):
-                outcomes[group, fold] = result
-                bar.update(len(group))
-        if errors := [outcome.error for outcome in outcomes.flat if outcome.error]:
-            message = f"{len(errors)} of {outcomes.size} fits failed. The first: {errors[0]}"
-            if len(errors) == outcomes.size:
-                raise ValueError(message) from errors[0]
-            warnings.warn(message, FitFailedWarning, stacklevel=4)
-        return outcomes
+        stack.enter_context(joblib.parallel_config(**config))
+        return stack
 
-    def _named_scorers(self) -> dict[str, Any]:
-        if not isinstance(self.scoring, dict | list | tuple | set):
-            return {}
-        named = self.scoring if isinstance(self.scoring, dict) else {s: s for s in self.scoring}
-        return {name: check_scoring(self.estimator, scoring) for name, scoring in named.items()}
-
-    def _choose(self, candidates: list[dict[str, Any]]) -> None:
-        results = self.cv_results_
-        if callable(self.refit):
-            self.best_index_ = self.refit(results)
-        elif self.multimetric_ and not self.refit:
-            return
-        else:
-            metric = self.refit if self.multimetric_ else "score"
-            metrics = [k.removeprefix("rank_test_") for k in results if k.startswith("rank_test_")]
-            check_choice(metric, "With several metrics, refit", metrics)
-            self.best_index_ = results[f"rank_test_{metric}"].argmin()
-            self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
-        self.best_params_ = candidates[self.best_index_]
-
-
-def _results(candidates: Sequence[Mapping[str, Any]], outcomes: Any, failed: Any) -> dict[str, Any]:
-    """The ``cv_results_`` of outcomes of shape (n_candidates, n_splits)."""
-    results: dict[str, Any] = {}
-
-    def collect(values: list[Any]) -> Any:
-        return np.reshape(values, outcomes.shape)
-
-    def summarize(key: str, values: Any) -> None:
-        results[f"mean_{key}"], results[f"std_{key}"] = values.mean(axis=1), values.std(axis=1)
-
-    for stage in ("fit", "score"):
-        summarize(f"{stage}_time", collect([outcome.times[stage] for outcome in outcomes.flat]))
-    for name in dict.fromkeys(name for params in candidates for name in params):
-        results[f"param_{name}"] = _parameter_column(candidates, name)
-    results["params"] = candidates
-
-    scores = [_flatten(outcome.scores) for outcome in outcomes.flat]
-    for key in dict.fromkeys(key for entry in scores for key in entry):
-        values = collect([entry.get(key, failed) for entry in scores]).astype(float)
-        results.update({f"split{fold}_{key}": column for fold, column in enumerate(values.T)})
-        summarize(key, values)
-        if key.startswith("test_"):
-            ranks = pd.Series(-results[f"mean_{key}"]).rank(method="min", na_option="bottom")
-            results[f"rank_{key}"] = ranks.to_numpy(np.int32)
-    for name in dict.fromkeys(name for outcome in outcomes.flat for name in outcome.ranks):
-        used = collect([outcome.ranks.get(name, 0) for outcome in outcomes.flat])
-        results[f"used_n_components__{name}"] = used.min(axis=1)
-    return results
-
-
-def _flatten(scores: Mapping[str, Any]) -> dict[str, float]:
-    named = {part: s if isinstance(s, dict) else {"score": s} for part, s in scores.items()}
-    return {f"{part}_{metric}": s for part, entry in named.items() for metric, s in entry.items()}
-
-
-def _parameter_column(candidates: Sequence[Mapping[str, Any]], name: str) -> np.ma.MaskedArray:
-    given = {i: params[name] for i, params in enumerate(candidates) if name in params}
-    numeric = all(isinstance(value, int | float | np.number) for value in given.values())
-    column = np.ma.masked_all(
-        len(candidates), np.array(list(given.values())).dtype if numeric else object
-    )
-    for position, value in given.items():
-        column[position] = value
-    return column
+    def _name_results(self, scorer: CandidateScorer) -> None:
+        """Turn the results for candidates and their extra scores into those for the user's."""
+        results, self.scorer_ = self.cv_results_, scorer.scorers
+        self.multimetric_ = f"mean_test_{IS_SINGLE}" not in results
+        self.cv_results_ = {
+            k: v for k, v in results.items() if USED_RANK not in k and IS_SINGLE not in k
+        }
+        for name in scorer.factor_names:
+            folds = [results[f"split{i}_test_{USED_RANK}{name}"] for i in range(self.n_splits_)]
+            if (ranks := np.nan_to_num(folds).min(axis=0).astype(int)).any():
+                self.cv_results_[USED_RANK + name] = ranks
+        if scorer.single is not None:
+            self.scorer_ = scorer.scorers[scorer.single]
+        if not self.multimetric_:
+            own = re.compile(f"^([a-z0-9]+_(test|train))_{re.escape(scorer.single or '')}$")
+            self.cv_results_ = {own.sub(r"\1_score", k): v for k, v in self.cv_results_.items()}
+            if self.refit is False:
+                self.best_index_ = results["rank_test_score"].argmin()
+                self.best_score_ = results["mean_test_score"][self.best_index_]
+                self.best_params_ = results["params"][self.best_index_]
+        if self.refit:
+            self.best_estimator_ = self.best_estimator_.model_
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_

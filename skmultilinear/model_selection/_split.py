@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skmultilinear._labels import encode, is_ordered, read_factors
-from skmultilinear._labels._grid import locate
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
+from skmultilinear._labels import encode, is_ordered, locate, read_factors
 
 
 class _FactorSplitter(BaseCrossValidator):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
-from skmultilinear._composite import reach
+from skmultilinear._core import find_step
 
 # Labels are the user's text: a pair of dollar signs in one is not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False}
@@ -45,7 +45,7 @@ def text(label: Any) -> str:
 
 def find_shape(given: Sequence[int] | None, estimator: Any, method: str) -> Sequence[int] | None:
     """The shape of the images that reach the step with this method, if any step knows it."""
-    earlier, model = reach(estimator, method)
+    earlier, model = find_step(estimator, method)
     if given is not None or len(model.sample_shape_) > 1:
         return given
     for step in reversed(earlier):
@@ -59,8 +59,8 @@ def find_shape(given: Sequence[int] | None, estimator: Any, method: str) -> Sequ
 
 def decomposition(estimator: Any) -> Any:
     """The fitted MultilinearPCA or MultilinearICA in an estimator."""
-    step = reach(estimator, "synthesize", DECOMPOSITION)[1]
-    basis = step if hasattr(step, "mode_matrices_") else getattr(step, "basis_", None)
-    if not hasattr(basis, "mode_matrices_"):
+    step = find_step(estimator, "synthesize", DECOMPOSITION)[1]
+    basis = step if hasattr(step, "tucker_") else getattr(step, "basis_", None)
+    if not hasattr(basis, "tucker_"):
         raise ValueError(f"{type(step).__name__} has no multilinear basis to show.")
     return basis

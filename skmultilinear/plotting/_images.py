@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import to_host
-from skmultilinear._composite import apply, reach
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import divide
+from skmultilinear._backend import Array, to_host
+from skmultilinear._core import check_image_shape, find_step, transform_through
+from skmultilinear._linalg import divide
 from skmultilinear.plotting._common import (
     DECOMPOSITION,
     decomposition,
@@ -19,7 +18,6 @@ from skmultilinear.plotting._common import (
     set_ticks,
     text,
 )
-from skmultilinear.preprocessing._filters import check_image_shape
 
 MAX_IMAGES = 8
 
@@ -119,7 +117,7 @@ class BasisDisplay(_ImageGridDisplay):
             The drawn display.
         """
         model = decomposition(estimator)
-        shown = [model._grid.mode(name) for name in (against, factor) if name is not None]
+        shown = [model.levels_.mode(name) for name in (against, factor) if name is not None]
         if len(set(shown)) < len(shown):
             raise ValueError("factor and against must be two different factors.")
         basis = np.moveaxis(to_host(model.basis_), shown, range(len(shown)))
@@ -181,10 +179,10 @@ class ProjectionDisplay(_ImageGridDisplay):
         display : ProjectionDisplay
             The drawn display.
         """
-        earlier, model = reach(
+        earlier, model = find_step(
             estimator, "residual", "MultilinearProjectionCP or MultilinearProjectionMPCA"
         )
-        X = apply(earlier, X)
+        X = transform_through(earlier, X)
         labels, probes = model.predict_factors(X), to_host(X)
         residuals, matches = to_host(model.residual(X)), to_host(model.synthesize(labels))
         images = np.stack([probes, probes - residuals, matches])
@@ -249,19 +247,20 @@ class SynthesisDisplay(_ImageGridDisplay):
         display : SynthesisDisplay
             The drawn display.
         """
-        model = reach(estimator, "synthesize", DECOMPOSITION)[1]
-        grid = model._grid
-        down, across = grid.mode(rows), grid.mode(columns)
+        model = find_step(estimator, "synthesize", DECOMPOSITION)[1]
+        trained = model.levels_
+        down, across = trained.mode(rows), trained.mode(columns)
         chosen = [
-            _spread(known, {down: 4, across: 12}.get(m, 1)) for m, known in enumerate(grid.levels)
+            _spread(known, {down: 4, across: 12}.get(m, 1))
+            for m, known in enumerate(trained.values())
         ]
         for name, given in (levels or {}).items():
-            chosen[grid.mode(name)] = pd.Index(given if np.ndim(given) else [given])
+            chosen[trained.mode(name)] = pd.Index(given if np.ndim(given) else [given])
         order = [down, across, *(m for m in range(len(chosen)) if m not in (down, across))]
         if down == across or any(len(chosen[mode]) != 1 for mode in order[2:]):
             raise ValueError("rows and columns must differ, and any other factor needs one level.")
         table = pd.MultiIndex.from_product(
-            [chosen[m] for m in order], names=[grid.names[m] for m in order]
+            [chosen[m] for m in order], names=[model.factor_names_[m] for m in order]
         )
         samples = to_host(model.synthesize(table.to_frame(index=False)))
         images = as_images(

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._composite import apply, reach
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
+from skmultilinear._core import find_step, transform_through
 from skmultilinear.plotting._common import MAX_TICKS, PLAIN, make_axes, text
 
 
@@ -54,13 +54,19 @@ class ManifoldDisplay:
         display : ManifoldDisplay
             The drawn display.
         """
-        earlier, model = reach(estimator, "manifold_", "NonlinearTensorFaceClassifier")
-        manifold, curve = model.manifold_, model._inference.curve
+        earlier, model = find_step(estimator, "manifold_", "NonlinearTensorFaceClassifier")
+        manifold = model.manifold_
+        ends = manifold.views_
+        if manifold.period_ is not None:
+            ends = np.append(ends, ends[0] + manifold.period_)
+        curve = manifold.embed(
+            np.append(np.linspace(ends[:-1], ends[1:], 8, endpoint=False).T, ends[-1])
+        )
         probes = curve[:0]
         if X is not None:
-            probes = manifold.embed(np.asarray(model.transform(apply(earlier, X)))[:, -1])
-        if manifold.period_ is not None:
-            curve = np.vstack([curve, curve[0]])
+            probes = manifold.embed(
+                np.asarray(model.transform(transform_through(earlier, X)))[:, -1]
+            )
         return cls(curve, pd.DataFrame(manifold.points_, model.views_), probes).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._labels._ranks import PREFIX
+from skmultilinear._labels import RANK_PREFIX
 from skmultilinear.model_selection import compare
 from skmultilinear.plotting._common import PLAIN, decomposition, make_axes, set_ticks, text
 
@@ -83,7 +83,7 @@ class CoefficientDisplay(_LinesDisplay):
             The drawn display.
         """
         model = decomposition(estimator)
-        matrix = list(model.mode_matrices_.values())[model._grid.mode(factor)]
+        matrix = list(model.mode_matrices_.values())[model.levels_.mode(factor)]
         return cls(matrix.iloc[:, :n_components], "coefficient").plot(ax)
 
 
@@ -183,11 +183,11 @@ class RankSweepDisplay:
             The drawn display.
         """
         check_is_fitted(search, "cv_results_")
-        params = pd.DataFrame(search.cv_results_["params"], dtype=object).filter(like=PREFIX)
+        params = pd.DataFrame(search.cv_results_["params"], dtype=object).filter(like=RANK_PREFIX)
         if params.empty or f"mean_test_{metric}" not in search.cv_results_:
             raise ValueError(f"The search needs a rank_grid, and a metric named {metric!r}.")
         ranks = params.map(lambda rank: "all" if pd.isna(rank) else rank)
-        ranks = ranks.rename(columns=lambda name: name.rpartition(PREFIX)[2])
+        ranks = ranks.rename(columns=lambda name: name.rpartition(RANK_PREFIX)[2])
         ranks = ranks[sorted(ranks, key=lambda name: {"target": 0, "view": 1}.get(name, 2))]
         scores = pd.Series(search.cv_results_[f"mean_test_{metric}"], name=metric)
         return cls(scores.groupby([ranks[name] for name in ranks], sort=False).max()).plot(ax)

@@ -1,6 +1,5 @@
 """The image filters as scikit-learn transformers."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from math import prod
@@ -10,13 +9,21 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skmultilinear._backend import to_host
-from skmultilinear._base import check_input_features, component_names, transform_rows
-from skmultilinear._state import atomic, on_snapshot
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_number, check_samples
-from skmultilinear.algebra._principal import sample_mean
-from skmultilinear.preprocessing import _filters
+from skmultilinear._backend import Array, Block, to_host, warn
+from skmultilinear._core import (
+    Layout,
+    as_stack,
+    atomic,
+    check_image_shape,
+    check_input_features,
+    check_number,
+    check_samples,
+    component_names,
+    on_snapshot,
+    transform_rows,
+)
+from skmultilinear._linalg import sample_mean
+from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast
 
 
 class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
@@ -44,9 +51,9 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         """
         X = check_samples(self, X, "fit")
         sample_mean(X)  # which refuses NaN
-        shape = _filters.check_image_shape(self.image_shape, self.sample_shape_)
+        shape = check_image_shape(self.image_shape, self.sample_shape_)
         self._check_params(flat=shape is None)
-        self._layout = shape or _filters.Layout(1, X.shape[1], 1)
+        self._layout = shape or Layout(1, X.shape[1], 1)
         self.output_shape_ = self._filtered(to_host(X[:1])).shape[1:]
         return self
 
@@ -65,7 +72,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             The flattened results.
         """
         X = check_samples(self, X, "transform")
-        return transform_rows(self._flattened, X, **_filters.image_blocks(X))
+        return transform_rows(self._flattened, X, 16 * X.shape[1], Block.FILTERS)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the columns of :meth:`transform`, after the class.
@@ -94,10 +101,10 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
     def _check_params(self, *, flat: bool) -> None:
         if flat:
             message = "X is flat, so each sample counts as one row of pixels. Set image_shape."
-            warnings.warn(message, stacklevel=5)
+            warn(message)
 
     def _filtered(self, X: Array) -> Array:
-        return np.moveaxis(self._filter(_filters.as_stack(X, self._layout, self._side)), 1, 3)
+        return np.moveaxis(self._filter(as_stack(X, self._layout, self._side)), 1, 3)
 
     def _flattened(self, X: Array) -> Array:
         return self._filtered(X).reshape(len(X), -1)
@@ -110,6 +117,11 @@ class ImageStandardizer(ImageTransformer):
     """Give each image zero mean and unit length, which removes exposure and gain.
 
     A blank image becomes zero. Samples of any shape work, flat ones too.
+
+    References
+    ----------
+    R. Brunelli and T. Poggio (1993). Face recognition: features versus templates. IEEE TPAMI
+    15(10).
 
     Examples
     --------
@@ -140,6 +152,11 @@ class LocalContrast(ImageTransformer):
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), for flat samples.
 
+    References
+    ----------
+    K. Jarrett, K. Kavukcuoglu, M. Ranzato and Y. LeCun (2009). What is the best multi-stage
+    architecture for object recognition? ICCV.
+
     Examples
     --------
     >>> images = np.random.default_rng(0).random((5, 32, 24))
@@ -169,7 +186,7 @@ class LocalContrast(ImageTransformer):
         self._settings, self._side = (self.scale, self.floor), self.side or np.inf
 
     def _filter(self, stack: Array) -> Array:
-        return _filters.local_contrast(stack, *self._settings)
+        return local_contrast(stack, *self._settings)
 
 
 class GradientHistograms(ImageTransformer):
@@ -187,6 +204,10 @@ class GradientHistograms(ImageTransformer):
         The directions in a full turn.
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), for flat samples.
+
+    References
+    ----------
+    N. Dalal and B. Triggs (2005). Histograms of oriented gradients for human detection. CVPR.
 
     Examples
     --------
@@ -209,4 +230,4 @@ class GradientHistograms(ImageTransformer):
         self._settings, self._side = (self.n_cells, self.n_bins), 4 * self.n_cells
 
     def _filter(self, stack: Array) -> Array:
-        return _filters.gradient_histograms(stack, *self._settings)
+        return gradient_histograms(stack, *self._settings)

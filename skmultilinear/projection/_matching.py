@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skmultilinear._backend import like, namespace, take, to_host, zeros
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import dots, squared_norms, unit
-from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._span import Span
+from skmultilinear._backend import Array, cast_like, namespace, take, to_host, zeros
+from skmultilinear._linalg import Solver, dots, outer_rows, squared_norms, unit
+
+
+def cosines(vectors: Sequence[Array], directions: Sequence[Array]) -> list[Array]:
+    """Equations 19 and 20: unit vectors against unit signatures, (n, n_levels) for each factor."""
+    return [r @ c.T for r, c in zip(vectors, directions, strict=True)]
 
 
 def best_levels(similarities: Sequence[Array]) -> Array:
@@ -27,10 +29,10 @@ def best_signs(similarities: Sequence[Array], order: Sequence[int]) -> Array:
     odd = np.flatnonzero(signs.prod(axis=0) < 0)
     cheapest = np.asarray(order)[np.abs(preference[order][:, odd]).argmin(axis=0)]
     signs[cheapest, odd] *= -1
-    return like(signs, similarities[0])
+    return cast_like(signs, similarities[0])
 
 
-def like_signature(vectors: Array, signatures: Array, codes: Array) -> Array:
+def scale_to_signature(vectors: Array, signatures: Array, codes: Array) -> Array:
     """Give each vector the sign and length of its level's signature; code -1 takes the closest."""
     similarity = to_host(unit(vectors) @ unit(signatures).T)
     lengths = np.sqrt(to_host(squared_norms(signatures)))
@@ -39,11 +41,11 @@ def like_signature(vectors: Array, signatures: Array, codes: Array) -> Array:
     if signatures.shape[1] == 1:  # every level is equally close
         sizes = signs * lengths.mean()
     given = np.copysign(lengths[codes], similarity[np.arange(len(codes)), codes])
-    return unit(vectors) * like(np.where(codes < 0, sizes, given), vectors)[:, None]
+    return unit(vectors) * cast_like(np.where(codes < 0, sizes, given), vectors)[:, None]
 
 
 def scalar_gains(
-    span: Span, inner: Array, signatures: Sequence[Array], similarities: Sequence[Array]
+    solver: Solver, products: Array, signatures: Sequence[Array], similarities: Sequence[Array]
 ) -> Array:
     """Score the levels of the rank-1 factors, whose cosines are all 1 or -1, by the residual.
 
@@ -51,16 +53,19 @@ def scalar_gains(
     product of these factors' scalars. Returns how much each combination of their levels lowers
     the squared residual, of shape (n, n_combinations).
     """
-    xp = namespace(inner)
-    scalars, directions = [zeros((1, 1), inner) + 1], [zeros((inner.shape[0], 1), inner) + 1]
+    xp = namespace(products)
+    scalars, directions = (
+        [zeros((1, 1), products) + 1],
+        [zeros((products.shape[0], 1), products) + 1],
+    )
     for signature, similarity in zip(signatures, similarities, strict=True):
         if signature.shape[1] == 1:
             scalars.append(signature.T)
         else:
             directions.append(take(signature, xp.argmax(similarity, axis=1)))
-    direction, products = outer_rows(directions), outer_rows(scalars)
-    overlap, energy = dots(inner, direction)[:, None], span.energy(direction)[:, None]
-    return 2 * overlap * products - energy * products**2
+    direction, scales = outer_rows(directions), outer_rows(scalars)
+    overlap, energy = dots(products, direction)[:, None], solver.energy(direction)[:, None]
+    return 2 * overlap * scales - energy * scales**2
 
 
 def _preference(similarity: Array) -> Array:

@@ -1,31 +1,12 @@
-"""Recognition by multiple linear projections."""
+"""The TensorFaces recogniser."""
 
-from collections.abc import Iterator
-from functools import partial, reduce
+from typing import Any
 
-import numpy as np
-
-from skmultilinear._backend import (
-    CACHE_BYTES,
-    add_up,
-    batches,
-    check_size,
-    floored,
-    like,
-    map_blocks,
-    map_rows,
-    namespace,
-    take,
-    to_host,
-)
-from skmultilinear._typing import Array, Ranks
-from skmultilinear._validation import check_number
-from skmultilinear.algebra._numerics import dots, squared_norms
-from skmultilinear.algebra._products import outer_rows
-from skmultilinear.algebra._ridge import ridge_inverse
+from skmultilinear._core import check_number
+from skmultilinear._labels import Ranks
 from skmultilinear.decomposition import MultilinearPCA
 from skmultilinear.projection._base import BasisRecognizer
-from skmultilinear.projection._matching import best_levels
+from skmultilinear.projection._slices import SliceModel
 
 
 class TensorFacesClassifier(BasisRecognizer):
@@ -54,8 +35,18 @@ class TensorFacesClassifier(BasisRecognizer):
         The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
+    levels_ : dict of pandas.Index
+        For each factor, the levels that ``fit`` saw.
     n_components_ : dict of int
         The ranks that were used.
+
+    References
+    ----------
+    M. A. O. Vasilescu and D. Terzopoulos (2002). Multilinear image analysis for facial recognition.
+    ICPR.
+
+    M. A. O. Vasilescu (2011). Multilinear projection for face recognition via canonical
+    decomposition. IEEE Conference on Automatic Face and Gesture Recognition.
 
     Examples
     --------
@@ -73,94 +64,6 @@ class TensorFacesClassifier(BasisRecognizer):
         self.basis = basis
         self.alpha = alpha
 
-    @property
-    def _values_per_sample(self) -> int:
-        return (
-            3 * self.basis_._span.size
-            + (self._weights.shape[1] // 4 + 4) * self._signatures.shape[0]
-        )
-
-    def _check_params(self) -> None:
+    def _learn(self, X: Any, y: Any, factors: Any) -> SliceModel:
         check_number(self.alpha, "alpha")
-        self._alpha = self.alpha
-
-    def _prepare(self) -> None:
-        rank, conditions = self._ranks[0], self._grid.conditions
-        check_size(len(conditions) * rank**2, "The projections", "Lower the target's rank.")
-        self._weights = like(self._conditions, self._anchor)
-        self._grams = map_rows(self._slice_grams, self._weights, rank**2, budget=2**25, at_least=1)
-        invert = partial(ridge_inverse, alpha=self._alpha)
-        self._inverses = map_rows(invert, self._grams, 4 * rank**2, at_least=1)
-
-    def _slice_grams(self, weights: Array) -> Array:
-        """The Gram matrices, of shape (n_slices, rank, rank), of the slices with these weights."""
-        span, xp = self.basis_._span, namespace(weights)
-        rank, (n_slices, size) = self._ranks[0], weights.shape
-        if size**2 < self._weights.shape[0] and not span.overcomplete:  # fewer products this way
-            pairs = xp.permute_dims(xp.reshape(span.gram, (rank, size) * 2), (1, 3, 0, 2))
-            grams = outer_rows([weights, weights]) @ xp.reshape(pairs, (size**2, -1))
-            return xp.reshape(grams, (n_slices, rank, rank))
-        basis = xp.reshape(span.vectors, (rank, size, -1))
-
-        def grams_of(features: slice) -> list[Array]:
-            slices = xp.permute_dims(weights @ basis[:, :, features], (1, 0, 2))
-            return [slices @ slices.mT]
-
-        parts = batches(
-            span.n_features, 8 * n_slices * rank, at_least=rank, budget=CACHE_BYTES, on=basis
-        )
-        return add_up(map_blocks(grams_of, parts, on=basis))[0]
-
-    def _projections(self, inner: Array) -> Iterator[tuple[Array, Array]]:
-        """For a few slices at a time: the probes' products with them, and their projections.
-
-        Both have shape (n_slices, n, rank).
-        """
-        xp, (n_slices, size) = namespace(inner), self._weights.shape
-        columns = xp.reshape(inner, (-1, size)).T
-        slice_bytes = 8 * inner.shape[0] * sum(self._signatures.shape)
-        # Each group of slices reads all of `inner`, so the groups must not be too small.
-        for slices in batches(
-            n_slices, slice_bytes, budget=2**22, at_least=size // 4 + 1, on=inner
-        ):
-            products = self._weights[slices, :] @ columns
-            products = xp.reshape(products, (-1, inner.shape[0], self._ranks[0]))
-            yield products, products @ self._inverses[slices, ...]
-
-    def _distances(self, X: Array) -> Iterator[Array]:
-        """Squared distances less the signatures' squared lengths: (n_slices, n, n_signatures)."""
-        signatures = -2 * self._signatures.T
-        for _, projections in self._projections(self.basis_._span.inner(X)):
-            distances = projections @ signatures
-            distances += squared_norms(projections)[:, :, None]
-            yield distances
-
-    def _score(self, distances: Array) -> Array:
-        return -(floored(distances + squared_norms(self._signatures), 0) ** 0.5)
-
-    def _scores(self, X: Array) -> Array:
-        xp = namespace(X)
-        return self._score(reduce(xp.minimum, (xp.min(d, axis=0) for d in self._distances(X))))
-
-    def _estimate(self, X: Array) -> Array:
-        xp, of_slices = namespace(X), []
-        of_entries: list[Array] = []
-        for distances in self._distances(X):
-            of_entries = [reduce(xp.minimum, of_entries, xp.min(distances, axis=0))]
-            distances += squared_norms(self._signatures)
-            of_slices.append(xp.min(distances, axis=2))
-        scores = self._score(of_entries[0])
-        entries, slices = best_levels([scores, -xp.concat(of_slices).T]).T
-        return np.column_stack([entries, self._grid.conditions[slices]])
-
-    def _joint_signature(self, X: Array, codes: Array) -> Array:
-        """Least squares over all images, each in the allowed slice that leaves least residual."""
-        xp, inner = namespace(X), self.basis_._span.inner(X)
-        products, projections = map(xp.concat, zip(*self._projections(inner), strict=True))
-        allowed = self._grid.allowed_conditions(codes).T
-        gains = np.where(allowed, to_host(dots(products, projections)), -np.inf)
-        # The levels of a rank-1 factor all tie, and rounding must not choose between them.
-        best = np.argmax(gains >= gains.max(axis=0) - 1e-4 * abs(gains.max(axis=0)), axis=0)
-        inverse = ridge_inverse(xp.sum(take(self._grams, best), axis=0), self._alpha)
-        products = xp.reshape(products, (-1, self._ranks[0]))
-        return inverse @ xp.sum(take(products, best * len(codes) + np.arange(len(codes))), axis=0)
+        return SliceModel.learn(self._fit_basis(X, y, factors), self.alpha, y)

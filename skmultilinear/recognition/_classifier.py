@@ -1,22 +1,24 @@
 """The recogniser that matches samples to each person's slice of the data tensor."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import Tags
 
-from skmultilinear._backend import like, namespace, to_host
-from skmultilinear._gallery import Gallery
-from skmultilinear._recognizer import EnrollingRecognizer, ProbabilityMixin
-from skmultilinear._state import atomic, on_snapshot
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_samples
-from skmultilinear.preprocessing._filters import Layout, check_image_shape, is_picture
-from skmultilinear.recognition._model import Model
-from skmultilinear.recognition._priors import log_priors, read_priors
-from skmultilinear.recognition._sources import Coded, Source
+from skmultilinear._backend import Array
+from skmultilinear._core import (
+    EnrollingRecognizer,
+    Layout,
+    ProbabilityMixin,
+    check_image_shape,
+    check_samples,
+    is_picture,
+    on_snapshot,
+)
+from skmultilinear.recognition._model import FusedModel
+from skmultilinear.recognition._priors import read_priors
+from skmultilinear.recognition._sources import Extracted, Source
 from skmultilinear.recognition._trial import Trial
 
 
@@ -46,9 +48,21 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         The sorted target labels, enrolled ones included.
     factor_names_ : list of str
         ``"target"``, then the other factors.
+    levels_ : dict of pandas.Index
+        For each factor, the levels that ``fit`` saw.
     strengths_ : DataFrame
         What ``fit`` found, with a row for each ``source`` and ``scorer``: its ``weight`` in the
         sum, as a share, and its ``accuracy`` alone on the held-out samples.
+
+    References
+    ----------
+    The method is our own; the manual's page on the mathematics gives its equations. It builds on:
+
+    J. B. Tenenbaum and W. T. Freeman (2000). Separating style and content with bilinear models.
+    Neural Computation 12(6).
+
+    D. E. Tyler (1987). Statistical analysis for the angular central Gaussian distribution on the
+    sphere. Biometrika 74(3).
 
     Examples
     --------
@@ -61,6 +75,8 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
     1.0
     """
 
+    _model: FusedModel
+
     def __init__(
         self,
         *,
@@ -70,41 +86,24 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         self.priors = priors
         self.image_shape = image_shape
 
-    @atomic
-    def fit(self, X: Any, y: Any, factors: Any = None) -> Self:
-        """Try the scorers on held-out conditions, then learn each class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Feature vectors or images.
-        y : array-like of shape (n_samples,)
-            The target factor, such as the person.
-        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
-            The other factors, matched to X by position.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
+    def _learn(self, X: Any, y: Any, factors: Any) -> FusedModel:
         X, grid = self._read(X, y, factors, classes=True)
-        self._priors = read_priors(self.priors, grid.levels[0])
+        priors = read_priors(self.priors, grid.levels[0])
         labels = np.asarray(grid.levels[0])[grid.codes[:, 0]]
         layout = check_image_shape(self.image_shape, self.sample_shape_)
         is_image = is_picture(self.sample_shape_, self.image_shape)
-        coded = self._learn_sources(X, labels, layout if is_image else None)
-        trial = Trial.of(X, labels, grid, *coded[0])
-        selection = trial.select(coded)
-        if is_image and coded[0][0].scorers != () and trial.favours_features(selection):
-            coded.insert(0, Source.of_features(X))
-            trial = Trial.of(X, labels, grid, *coded[0])
-            selection = trial.select(coded)
-        self._model = Model.learn(coded, trial.conditions, trial.assigned, selection, grid, y)
-        if all(source.ignores_unit for source in self._model.sources):
+        extracted = self._learn_sources(X, labels, layout if is_image else None)
+        trial = Trial.of(X, labels, grid, *extracted[0])
+        selection = trial.select(extracted)
+        if is_image and extracted[0][0].scorers != () and trial.favours_features(selection):
+            extracted.insert(0, Source.of_features(X))
+            trial = Trial.of(X, labels, grid, *extracted[0])
+            selection = trial.select(extracted)
+        model = FusedModel.learn(extracted, trial, selection, priors, grid, y)
+        if all(source.ignores_unit for source in model.sources):
             self._unit = None
         self.strengths_ = selection.report()
-        return self
+        return model
 
     @on_snapshot
     def score_samples(self, X: Any) -> Array:
@@ -121,7 +120,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
             How far the best class stands out from the others, in their standard deviations.
             With one class, its own score.
         """
-        return super().score_samples(X)
+        return self._map(FusedModel.familiarity, X, "score_samples")
 
     @on_snapshot
     def similarity(self, X: Any, Y: Any) -> Array:
@@ -149,37 +148,6 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         tags.array_api_support = True
         return tags
 
-    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Coded]:
-        """Each source, with its codes of X. The first tells the conditions."""
+    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Extracted]:
+        """Each source, with its features of X. The first tells the conditions."""
         return [Source.of_features(X) if layout is None else Source.of_pixels(X, layout)]
-
-    @property
-    def _gallery(self) -> Gallery:  # type: ignore[override]
-        return self._model.gallery
-
-    @property
-    def _values_per_sample(self) -> int:
-        size = sum(source.encoder.size for source in self._model.sources)
-        return 2 * size + 6 * len(self._gallery.owners)
-
-    def _scores(self, X: Array) -> Array:
-        model = self._model
-        return self._log_posteriors(model, model.scores(model.encode(X)))
-
-    def _familiarity(self, X: Array) -> Array:
-        return self._model.familiarity(self._model.encode(X))
-
-    def _estimate(self, X: Array) -> Array:
-        model = self._model
-        scores = model.scores(codes := model.encode(X))
-        entries = to_host(namespace(X).argmax(self._log_posteriors(model, scores), axis=1))
-        return np.c_[entries, model.levels(codes, entries)]
-
-    def _log_posteriors(self, model: Model, scores: Array) -> Array:
-        evidence, gallery = model.calibration.log_probabilities(scores), model.gallery
-        if not self._priors:
-            return evidence
-        return evidence + like(log_priors(self._priors, gallery.levels[gallery.owners]), evidence)
-
-    def _enroll(self, X: Array, y: pd.Series, codes: Array) -> None:
-        self._model = self._model.enrolled(X, y, codes, self._grid)

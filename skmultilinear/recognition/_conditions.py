@@ -7,12 +7,27 @@ from typing import Self
 import numpy as np
 from scipy.cluster import hierarchy
 
-from skmultilinear._backend import batches, like, map_rows, namespace, take, to_host, working_dtype
+from skmultilinear._backend import (
+    Array,
+    Block,
+    batches,
+    cast_like,
+    map_rows,
+    namespace,
+    take,
+    to_host,
+    working_dtype,
+)
 from skmultilinear._labels import Grid
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups, evenly, renumbered
-from skmultilinear.algebra._numerics import divide, squared_distances, squared_norms
-from skmultilinear.algebra._paths import shortest_path
+from skmultilinear._linalg import (
+    Groups,
+    divide,
+    evenly_spaced,
+    renumbered,
+    shortest_path,
+    squared_distances,
+    squared_norms,
+)
 
 MAX_CONDITIONS = 128  # bounds the cost of predicting cells; similar ones beyond it are merged
 MAX_GROUPS = 32  # of samples without labels; twice as many gained nothing
@@ -24,7 +39,7 @@ MIN_F_RATIO = 1.5  # labels that explain less than this many times what chance d
 
 @dataclass(frozen=True)
 class Conditions:
-    """The mean code under each condition, and the conditions that labels stand for."""
+    """The mean feature vector under each condition, and the conditions that labels stand for."""
 
     means: Array
     labelled: Array | None  # the condition of each of the grid's; None if the labels are no help
@@ -32,35 +47,35 @@ class Conditions:
     n_trained: int  # those that enrolment has added come after these
 
     @classmethod
-    def learn(cls, codes: Array, grid: Grid, group_size: int = 1) -> tuple[Self, Array]:
+    def learn(cls, features: Array, grid: Grid, group_size: int = 1) -> tuple[Self, Array]:
         """The conditions, and that of each training sample.
 
         Without helpful labels, a condition holds about `group_size` of the largest class's samples.
         """
-        means, labelled, conditions = cls._find(codes, grid, group_size)
-        strayness = _strayness(codes, grid.codes[:, 0], means, means.shape[0])
+        means, labelled, conditions = cls._find(features, grid, group_size)
+        strayness = _strayness(features, grid.codes[:, 0], means, means.shape[0])
         limit = max(float(np.quantile(strayness, 0.99)), MIN_STRAY_LIMIT)
         return cls(means, labelled, limit, means.shape[0]), conditions
 
-    def widened(self, codes: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
+    def widened(self, features: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
         """With new conditions for the *strays* among the `free` rows; those rows; and their own.
 
         A stray lies much further from every condition than its owner's other samples do.
         """
         n_conditions = self.means.shape[0]
-        strayness = _strayness(codes, owners, self.means, self.n_trained)
+        strayness = _strayness(features, owners, self.means, self.n_trained)
         rows = np.flatnonzero(free & (strayness > self.stray_limit))
-        room = min(MAX_GROUPS, self.n_trained + MAX_ADDED - n_conditions)
-        if not len(rows) or not room:
+        n_groups = min(MAX_GROUPS, self.n_trained + MAX_ADDED - n_conditions)
+        if not len(rows) or not n_groups:
             return self, rows[:0], rows[:0]
-        groups = cluster(take(codes, rows), room)
-        means = namespace(codes).concat([self.means, Groups(groups).means(take(codes, rows))])
+        groups = cluster(take(features, rows), n_groups)
+        means = namespace(features).concat([self.means, Groups(groups).means(take(features, rows))])
         return replace(self, means=means), rows, n_conditions + groups
 
     @staticmethod
-    def _find(codes: Array, grid: Grid, group_size: int) -> tuple[Array, Array | None, Array]:
+    def _find(features: Array, grid: Grid, group_size: int) -> tuple[Array, Array | None, Array]:
         owners, modes = grid.codes[:, 0], [mode for mode in grid.order if mode]
-        deviations = Groups(owners).deviations(codes)
+        deviations = Groups(owners).deviations(features)
         # Numbered so that the order of the factors' columns does not matter.
         keys = np.c_[np.zeros_like(owners), grid.codes[:, modes]]
         conditions = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
@@ -70,34 +85,36 @@ class Conditions:
                 conditions = cluster(means, MAX_CONDITIONS)[conditions]
             conditions = _along_a_path(deviations, conditions)
             first = np.unique(grid.codes[:, 1:], axis=0, return_index=True)[1]
-            return Groups(conditions).means(codes), conditions[first], conditions
+            return Groups(conditions).means(features), conditions[first], conditions
 
         counts = np.bincount(owners)
-        order = canonical_order(codes, owners, 0 * owners)
+        order = canonical_order(features, owners, 0 * owners)
         # A single sample shows no variation, and duplicates show only rounding error.
         variation, size = (
-            np.bincount(owners, to_host(squared_norms(a))) for a in (deviations, codes)
+            np.bincount(owners, to_host(squared_norms(a))) for a in (deviations, features)
         )
-        varies = (variation > np.finfo(working_dtype(codes)).eps * size)[owners]
+        varies = (variation > np.finfo(working_dtype(features)).eps * size)[owners]
         rows = order[varies[order]]
         if not len(rows):
-            return namespace(codes).mean(codes, axis=0, keepdims=True), None, 0 * owners
+            return namespace(features).mean(features, axis=0, keepdims=True), None, 0 * owners
         count = min(MAX_GROUPS, ceil(counts.max() / group_size))
         conditions = np.zeros_like(owners)
         deviations = take(deviations, rows)
         conditions[rows] = _along_a_path(deviations, cluster(deviations, count))
-        means = Groups(conditions[rows]).means(take(codes, rows))
+        means = Groups(conditions[rows]).means(take(features, rows))
         if len(single := np.flatnonzero(~varies)):
-            conditions[single] = nearest(take(codes, single), means)
+            conditions[single] = nearest(take(features, single), means)
         return means, None, conditions
 
-    def assign(self, codes: Array, levels: Array, grid: Grid) -> Array:
+    def assign(self, features: Array, levels: Array, grid: Grid) -> Array:
         """The nearest condition among those that contradict each sample's known levels least."""
-        parts = batches(len(levels), 8 * (self.means.shape[0] + grid.conditions.size), budget=2**24)
-        return np.concatenate([self._assign(codes[rows, :], levels[rows], grid) for rows in parts])
+        parts = batches(len(levels), 8 * (self.means.shape[0] + grid.conditions.size), Block.COPIES)
+        return np.concatenate(
+            [self._assign(features[rows, :], levels[rows], grid) for rows in parts]
+        )
 
-    def _assign(self, codes: Array, levels: Array, grid: Grid) -> Array:
-        distances = to_host(squared_distances(codes, self.means))
+    def _assign(self, features: Array, levels: Array, grid: Grid) -> Array:
+        distances = to_host(squared_distances(features, self.means))
         if self.labelled is None:
             return distances.argmin(axis=1)
         added = np.arange(self.n_trained, self.means.shape[0])
@@ -109,15 +126,15 @@ class Conditions:
         return choices[np.where(allowed, distances[:, choices], np.inf).argmin(axis=1)]
 
 
-def canonical_order(codes: Array, owners: Array, conditions: Array) -> Array:
+def canonical_order(features: Array, owners: Array, conditions: Array) -> Array:
     """By owner, condition and content, so that nothing depends on how the rows came."""
-    direction = like(np.random.default_rng(0).normal(size=codes.shape[1:]), codes)
-    return np.lexsort([to_host(codes @ direction), conditions, owners])
+    direction = cast_like(np.random.default_rng(0).normal(size=features.shape[1:]), features)
+    return np.lexsort([to_host(features @ direction), conditions, owners])
 
 
 def cluster(points: Array, count: int) -> Array:
     """At most `count` groups by Ward's method, which needs no random start."""
-    some = take(points, evenly(points.shape[0], MAX_CLUSTERED))
+    some = take(points, evenly_spaced(points.shape[0], MAX_CLUSTERED))
     if some.shape[0] == 1:
         return np.zeros(1, np.intp)
     distances = to_host(squared_distances(some, some))[np.triu_indices(some.shape[0], 1)]
@@ -134,11 +151,11 @@ def nearest(points: Array, means: Array) -> Array:
     return to_host(map_rows(find, points, means.shape[0]))
 
 
-def _strayness(codes: Array, owners: Array, means: Array, n_trained: int) -> Array:
+def _strayness(features: Array, owners: Array, means: Array, n_trained: int) -> Array:
     """The squared distance to the nearest condition, over the owner's least to a trained one."""
 
     def distances(means: Array) -> Array:
-        return to_host(squared_norms(codes - take(means, nearest(codes, means))))
+        return to_host(squared_norms(features - take(means, nearest(features, means))))
 
     trained, least = distances(means[:n_trained, :]), np.full(owners.max() + 1, np.inf)
     np.minimum.at(least, owners, trained)

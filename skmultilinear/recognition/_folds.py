@@ -2,29 +2,34 @@
 
 import numpy as np
 
-from skmultilinear._backend import to_host
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups, evenly, renumbered, thinned, turn_in_run
-from skmultilinear.algebra._numerics import fix_signs
+from skmultilinear._backend import Array, to_host
+from skmultilinear._linalg import (
+    Groups,
+    evenly_spaced,
+    fix_signs,
+    rank_in_group,
+    renumbered,
+    thinned,
+)
 
 MIN_PEOPLE, MIN_SAMPLES = 12, 4  # in a trial, and for each of them, if there are that many
 OUTWARD = 0.4  # the share of the conditions that an outward fold holds out
 
 
-def trial_rows(owners: Array, budget: int) -> Array:
-    """At most `budget` of the rows, sorted by owner, so that a trial costs the same at any size."""
+def trial_rows(owners: Array, limit: int) -> Array:
+    """At most `limit` of the rows, sorted by owner, so that a trial costs the same at any size."""
     counts = np.bincount(owners)
     testable = np.flatnonzero(counts > 1) if np.sum(counts > 1) > 1 else np.arange(len(counts))
-    n_people = max(MIN_PEOPLE, int(budget / max(counts[testable].mean(), MIN_SAMPLES)))
-    chosen = testable[evenly(len(testable), n_people)]
-    # The most samples a person that stay within the budget.
-    limits = np.arange(1, budget + 1)
-    totals = np.minimum(counts[chosen], limits[:, None]).sum(axis=1)
-    rows = thinned(owners, int(limits[totals <= budget][-1]))
+    n_people = max(MIN_PEOPLE, int(limit / max(counts[testable].mean(), MIN_SAMPLES)))
+    chosen = testable[evenly_spaced(len(testable), n_people)]
+    # The most samples a person that stay within the limit.
+    caps = np.arange(1, limit + 1)
+    totals = np.minimum(counts[chosen], caps[:, None]).sum(axis=1)
+    rows = thinned(owners, int(caps[totals <= limit][-1]))
     return rows[np.isin(owners[rows], chosen)]
 
 
-def held_out(codes: Array, owners: Array, conditions: Array) -> list[Array]:
+def held_out(features: Array, owners: Array, conditions: Array) -> list[Array]:
     """A mask of the test rows for each fold.
 
     Conditions are lined up along each of the two axes in which they differ most. One fold holds
@@ -32,7 +37,7 @@ def held_out(codes: Array, owners: Array, conditions: Array) -> list[Array]:
     """
     conditions = renumbered(conditions)
     groups, n = Groups(conditions), int(conditions.max()) + 1
-    means = to_host(groups.means(Groups(owners).deviations(codes))).astype(float)
+    means = to_host(groups.means(Groups(owners).deviations(features))).astype(float)
     means -= means.mean(axis=0)
     axes = fix_signs(np.linalg.eigh(means @ means.T)[1][:, ::-1][:, :2])
     first, second = (np.argsort(np.argsort(axes[:, i], kind="stable"))[conditions] for i in (0, -1))
@@ -40,7 +45,7 @@ def held_out(codes: Array, owners: Array, conditions: Array) -> list[Array]:
     # The second axis of a single turn of view is only the bend of the first.
     masks = [first % 3 == 1, first < end, (second if n > 8 else first) >= n - end]
     if np.median(np.bincount(renumbered(owners * n + conditions))) > 1:
-        masks.append(turn_in_run(owners) % 4 == 1)  # new samples under the trained conditions
+        masks.append(rank_in_group(owners) % 4 == 1)  # new samples under the trained conditions
     masks = [mask & np.isin(owners, owners[~mask]) for mask in masks]  # nobody loses all samples
     unique = {mask.tobytes(): mask for mask in masks if mask.any()}
     return list(unique.values())

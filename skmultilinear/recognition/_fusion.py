@@ -10,10 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from skmultilinear._backend import namespace
-from skmultilinear._typing import Array
-from skmultilinear.algebra._calibration import fit_temperature
-from skmultilinear.algebra._numerics import divide
+from skmultilinear._backend import Array, namespace
+from skmultilinear._core import fit_temperature
+from skmultilinear._linalg import divide
 
 MIN_T = 4  # standard errors: more than usual, as the scorers are many and the folds overlap
 MIN_SHARE = 0.04  # a scorer with less is not worth its time

@@ -1,17 +1,16 @@
 """Recognition from raw images."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sklearn.utils import Tags
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array, warn
+from skmultilinear._core import Layout
 from skmultilinear.preprocessing import GradientHistograms, LocalContrast
-from skmultilinear.preprocessing._filters import Layout
 from skmultilinear.recognition._classifier import MultilinearClassifier
-from skmultilinear.recognition._sources import Coded, Source
+from skmultilinear.recognition._sources import Extracted, Source
 
 DEFAULT = "default"
 
@@ -42,6 +41,13 @@ class ImageRecognizer(MultilinearClassifier):
     --------
     MultilinearClassifier : Has the same methods, and describes the attributes.
 
+    References
+    ----------
+    N. Dalal and B. Triggs (2005). Histograms of oriented gradients for human detection. CVPR.
+
+    K. Jarrett, K. Kavukcuoglu, M. Ranzato and Y. LeCun (2009). What is the best multi-stage
+    architecture for object recognition? ICCV.
+
     Examples
     --------
     >>> from skmultilinear.datasets import make_faces
@@ -68,29 +74,28 @@ class ImageRecognizer(MultilinearClassifier):
         tags.array_api_support = False  # the descriptors are written for NumPy
         return tags
 
-    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Coded]:
+    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Extracted]:
         descriptors = _checked(self.descriptors)
-        [(own, codes)] = super()._learn_sources(X, y, layout)
+        [(own, features)] = super()._learn_sources(X, y, layout)
         if DEFAULT not in descriptors:
             own = replace(own, scorers=())
         elif layout is None:
-            warnings.warn(
+            warn(
                 "X is flat or under 8 x 8 pixels, so it is matched as plain features. For "
-                "flattened images, set image_shape.",
-                stacklevel=4,
+                "flattened images, set image_shape."
             )
         else:
             own = replace(own, scorers=("whole",))
             descriptors = [LocalContrast(side=24), GradientHistograms(n_bins=6), *descriptors]
 
-        coded = [(own, codes)]
+        extracted = [(own, features)]
         shape = self.sample_shape_ if self.image_shape is None else tuple(self.image_shape)
         for descriptor in descriptors:
             if descriptor != DEFAULT:
-                name, taken = type(descriptor).__name__, [source.name for source, _ in coded]
-                name += f" {len(coded)}" * (name in taken)
-                coded.append(Source.of_descriptor(name, descriptor, X, y, shape))
-        return coded
+                name, taken = type(descriptor).__name__, [source.name for source, _ in extracted]
+                name += f" {len(extracted)}" * (name in taken)
+                extracted.append(Source.of_descriptor(name, descriptor, X, y, shape))
+        return extracted
 
 
 def _checked(descriptors: Any) -> list[Any]:

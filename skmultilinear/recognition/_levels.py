@@ -5,10 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import like, namespace, take, to_host
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups, renumbered
-from skmultilinear.algebra._numerics import squared_distances
+from skmultilinear._backend import Array, cast_like, namespace, take, to_host
+from skmultilinear._linalg import Groups, renumbered, squared_distances
 from skmultilinear.recognition._scorers import Embedding, Spread, whitener
 
 SHRINKAGE = 0.1  # in mean variances
@@ -29,25 +27,25 @@ class LevelEstimator:
     own: Embedding
 
     @classmethod
-    def learn(cls, codes: Array, owners: Array, conditions: Array, levels: Array) -> Self:
-        """From the codes of samples, and the owner, condition and level of each."""
-        effects = Groups(owners).means(Groups(conditions).deviations(codes))
-        impersonal = codes - take(effects, owners)
+    def learn(cls, features: Array, owners: Array, conditions: Array, levels: Array) -> Self:
+        """From the features of samples, and the owner, condition and level of each."""
+        effects = Groups(owners).means(Groups(conditions).deviations(features))
+        impersonal = features - take(effects, owners)
         by_level = Spread.of(impersonal, levels)
-        by_person = Spread.of(codes, renumbered(owners * (levels.max() + 1) + levels))
+        by_person = Spread.of(features, renumbered(owners * (levels.max() + 1) + levels))
         counts = np.zeros((levels.max() + 1, conditions.max() + 1))
         np.add.at(counts, (levels, conditions), 1)
         return cls(
             Groups(levels).means(impersonal),
-            like(counts / counts.sum(axis=1, keepdims=True), codes),
+            cast_like(counts / counts.sum(axis=1, keepdims=True), features),
             by_level.embedding(whitener(by_level.within, by_level.shrinkage)),
             by_person.embedding(whitener(by_person.within, SHRINKAGE)),
         )
 
-    def __call__(self, codes: Array, deviations: Array) -> Array:
+    def __call__(self, features: Array, deviations: Array) -> Array:
         """The levels of one person's probes, given how that person deviates in each condition."""
-        xp = namespace(codes)
-        impersonal = codes - xp.mean(deviations, axis=0)
+        xp = namespace(features)
+        impersonal = features - xp.mean(deviations, axis=0)
         shared = squared_distances(self.shared(impersonal), self.shared(self.means))
-        own = squared_distances(self.own(codes), self.own(self.means + self.shares @ deviations))
+        own = squared_distances(self.own(features), self.own(self.means + self.shares @ deviations))
         return to_host(xp.argmin(shared**SHARED_WEIGHT * own, axis=1))

@@ -1,4 +1,4 @@
-"""Codes of images and other maps, and the scorers that suit them."""
+"""Features of images and other maps, and the scorers that suit them."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,11 +7,19 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import cast, like, map_rows, namespace, sum_rows, widen, working_dtype
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import soft_bands
-from skmultilinear.algebra._numerics import leading
-from skmultilinear.preprocessing._filters import Layout, as_stack, shrinking_matrix
+from skmultilinear._backend import (
+    Array,
+    Block,
+    as_widest,
+    cast,
+    cast_like,
+    map_rows,
+    namespace,
+    sum_rows,
+    working_dtype,
+)
+from skmultilinear._core import Layout, as_stack, shrinking_matrix
+from skmultilinear._linalg import leading, soft_bands
 from skmultilinear.recognition._scorers import (
     Candidates,
     GatedSubspaces,
@@ -30,18 +38,18 @@ SHRINKAGE = 0.3  # in mean variances; a third or thrice as much moves accuracy b
 
 
 @dataclass(frozen=True)
-class MapEncoder:
+class MapExtractor:
     """Reduces maps to a few hundred cells, and gives each zero mean and unit length."""
 
     layout: Layout
     side: int
     channel_axes: Array | None  # the leading ones, if the channels are many
-    shape: tuple[int, int, int]  # of a code: channels, height, width
+    shape: tuple[int, int, int]  # of a feature vector: channels, height, width
     dtype: np.dtype
 
     @classmethod
     def learn(cls, X: Array, layout: Layout) -> Self:
-        """Choose the size of the codes, for flat samples of this layout."""
+        """Choose the size of the features, for flat samples of this layout."""
         side = PICTURE_SIDE if layout.channels <= COLOUR_CHANNELS else MAP_SIDE
         channels, height, width = as_stack(np.zeros((1, X.shape[1])), layout, side).shape[1:]
         axes, dtype = None, working_dtype(X)
@@ -50,9 +58,9 @@ class MapEncoder:
             def moments(rows: Array) -> list[Array]:
                 xp, stack = namespace(rows), as_stack(rows, layout, side)
                 cells = xp.reshape(xp.permute_dims(stack, (0, 2, 3, 1)), (-1, layout.channels))
-                return [widen(cells.T @ cells)]
+                return [as_widest(cells.T @ cells)]
 
-            axes = cast(leading(sum_rows(moments, X, 1)[0], MAX_CHANNELS, dtype).T, dtype)
+            axes = cast(leading(sum_rows(moments, X, Block.CACHE)[0], MAX_CHANNELS, dtype).T, dtype)
             channels = axes.shape[0]
         return cls(layout, side, axes, (channels, height, width), dtype)
 
@@ -63,7 +71,7 @@ class MapEncoder:
 
     @property
     def size(self) -> int:
-        """The length of a code."""
+        """The length of a feature vector."""
         return prod(self.shape)
 
     @property
@@ -72,30 +80,30 @@ class MapEncoder:
         channels, height, width = self.shape
         return np.tile(np.repeat(soft_bands(height, N_BANDS), width, axis=1), channels)
 
-    def encode(self, X: Array) -> Array:
-        """The codes, of shape (n, size)."""
-        return map_rows(self._encode, X, 2 * X.shape[1], budget=2**22, at_least=1)
+    def extract(self, X: Array) -> Array:
+        """The features, of shape (n, size)."""
+        return map_rows(self._extract, X, 2 * X.shape[1], Block.THIN)
 
-    def candidates(self, codes: Array, owners: Array) -> Candidates:
+    def candidates(self, features: Array, owners: Array) -> Candidates:
         """A map is matched place by place, and whole."""
         return {
-            "places": partial(PlaceGaussians.learn, codes, owners, self.shape),
-            "whole": partial(self._learn_whole, codes, owners),
+            "places": partial(PlaceGaussians.learn, features, owners, self.shape),
+            "whole": partial(self._learn_whole, features, owners),
         }
 
-    def _encode(self, X: Array) -> Array:
+    def _extract(self, X: Array) -> Array:
         xp, stack = namespace(X), cast(as_stack(X, self.layout, self.side), self.dtype)
         if self.channel_axes is not None:
             stack = self.channel_axes @ xp.reshape(stack, (*stack.shape[:2], -1))
         return xp.reshape(stack, (X.shape[0], -1))
 
-    def _learn_whole(self, codes: Array, owners: Array) -> Scorer:
+    def _learn_whole(self, features: Array, owners: Array) -> Scorer:
         factor = min(1, (WHOLE_SIZE / self.size) ** 0.5)
         down, across = (shrinking_matrix(n, max(1, round(n * factor))) for n in self.shape[1:])
-        pooling = like(np.kron(np.eye(self.shape[0]), np.kron(down, across)).T, codes)
-        spread = Spread.of(codes @ pooling, owners, neighbours=True)
+        pooling = cast_like(np.kron(np.eye(self.shape[0]), np.kron(down, across)).T, features)
+        spread = Spread.of(features @ pooling, owners, neighbours=True)
         pooled = spread.embedding(whitener(spread.within, SHRINKAGE), direction=True)
-        mean = namespace(codes).mean(codes, axis=0)
+        mean = namespace(features).mean(features, axis=0)
         return GatedSubspaces.learn(
-            replace(pooled, mean=mean, matrix=pooling @ pooled.matrix), codes
+            replace(pooled, mean=mean, matrix=pooling @ pooled.matrix), features
         )

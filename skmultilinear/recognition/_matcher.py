@@ -1,4 +1,4 @@
-"""The scorers of one kind of code, and the templates that they make of people."""
+"""The scorers of one kind of features, and the templates that they make of people."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import batches, like, map_blocks, map_rows, namespace, take
-from skmultilinear._gallery import stack_padded
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import thinned, turn_in_run
+from skmultilinear._backend import (
+    Array,
+    Block,
+    batches,
+    cast_like,
+    map_blocks,
+    map_rows,
+    namespace,
+    take,
+)
+from skmultilinear._core import stack_padded
+from skmultilinear._linalg import rank_in_group, thinned
 from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._scorers import Scorer
 from skmultilinear.recognition._sources import Source
@@ -22,7 +30,7 @@ Templates = Mapping[str, Array]  # as in the gallery
 
 @dataclass(frozen=True)
 class Matcher:
-    """What all people share, for one kind of code."""
+    """What all people share, for one kind of features."""
 
     name: str
     population: Population
@@ -34,22 +42,22 @@ class Matcher:
     def learn(
         cls,
         source: Source,
-        codes: Array,
+        features: Array,
         owners: Array,
         conditions: Array,
         *,
         labelled: bool,
     ) -> Self:
         """Learn the source's scorers, from samples that are sorted by owner and condition."""
-        candidates = source.encoder.candidates(codes, owners)
+        candidates = source.extractor.candidates(features, owners)
         names = [name for name in candidates if source.scorers is None or name in source.scorers]
-        scorers = list(map_blocks(lambda name: candidates[name](), names, on=codes))
-        population = Population.learn(codes, owners, conditions, source.encoder.parts)
+        scorers = list(map_blocks(lambda name: candidates[name](), names, on=features))
+        population = Population.learn(features, owners, conditions, source.extractor.parts)
         named, count = dict(zip(names, scorers, strict=True)), float(np.median(np.bincount(owners)))
         return cls(source.name, population, named, count, labelled)
 
     def templates(
-        self, codes: Array, owners: Array, conditions: Array, entries: Array
+        self, features: Array, owners: Array, conditions: Array, entries: Array
     ) -> Templates:
         """Each person's templates, from their samples and what is predicted of the rest.
 
@@ -61,9 +69,9 @@ class Matcher:
         starts = np.searchsorted(owners, np.arange(len(entries) + 1))
         parts: dict[str, list[tuple[Array, ...]]] = {name: [] for name in self.scorers}
         person_bytes = 8 * (n_conditions * (size + n_conditions) + len(self.population.donors) ** 2)
-        for people in batches(len(entries), 4 * person_bytes, budget=2**27, on=codes):
+        for people in batches(len(entries), 2 * person_bytes, Block.LARGE, on=features):
             rows = slice(starts[people.start], starts[people.stop])
-            own = codes[rows, :], owners[rows] - people.start, conditions[rows]
+            own = features[rows, :], owners[rows] - people.start, conditions[rows]
             completed = self._completed(*own, entries[people])
             for name, scorer in self.scorers.items():
                 parts[name] += self._templates(scorer, *completed)
@@ -73,21 +81,21 @@ class Matcher:
             for i, field in enumerate(scorer.fields)
         }
 
-    def scores(self, name: str, codes: Array, templates: Templates) -> Array:
+    def scores(self, name: str, features: Array, templates: Templates) -> Array:
         """One scorer's scores, of shape (n, n_people)."""
         scorer = self.scorers[name]
         own = [templates[self._key(name, field)] for field in scorer.fields]
         values = scorer.values_per_sample + 4 * own[0].shape[0]
-        return map_rows(lambda rows: scorer.scores(rows, own), codes, values)
+        return map_rows(lambda rows: scorer.scores(rows, own), features, values)
 
     def _key(self, scorer: str, field: str) -> str:
         return f"{self.name}/{scorer}/{field}"
 
     def _completed(
-        self, codes: Array, owners: Array, conditions: Array, entries: Array
+        self, features: Array, owners: Array, conditions: Array, entries: Array
     ) -> tuple[Array, Array, Array, Array]:
         """The samples and the missing cells, in order of owner and condition; and their weights."""
-        xp, population = namespace(codes), self.population
+        xp, population = namespace(features), self.population
         weights = np.tile(population.support, (len(entries), 1))
         missing = np.ones(weights.shape, bool)
         missing[owners, conditions] = False
@@ -97,39 +105,39 @@ class Matcher:
             weights[missing] *= luck[missing]
             missing &= luck > MIN_LUCK
         if missing.any():
-            cells = population.predict(codes, owners, conditions, entries) + population.means
-            cells = take(xp.reshape(cells, (-1, codes.shape[1])), np.flatnonzero(missing))
+            cells = population.predict(features, owners, conditions, entries) + population.means
+            cells = take(xp.reshape(cells, (-1, features.shape[1])), np.flatnonzero(missing))
             owners, conditions = np.hstack([(owners, conditions), np.nonzero(missing)])
             order = np.lexsort([conditions, owners])
-            codes, owners, conditions = (
-                take(xp.concat([codes, cells]), order),
+            features, owners, conditions = (
+                take(xp.concat([features, cells]), order),
                 owners[order],
                 conditions[order],
             )
-        return codes, owners, conditions, weights
+        return features, owners, conditions, weights
 
     def _templates(
-        self, scorer: Scorer, codes: Array, owners: Array, conditions: Array, cell_weights: Array
+        self, scorer: Scorer, features: Array, owners: Array, conditions: Array, cell_weights: Array
     ) -> list[tuple[Array, ...]]:
         """The templates of a few people at a time. Repeats share their cell's weight."""
-        xp, limit = namespace(codes), scorer.max_samples
+        xp, limit = namespace(features), scorer.max_samples
         if scorer.keeps_samples:  # everyone's template takes the room of the largest
             limit = min(limit, int(2 * max(self.usual_count, cell_weights.shape[1], MIN_COUNT)))
         rows = thinned(owners, limit)
         owners = owners[rows]
         cells = owners * cell_weights.shape[1] + conditions[rows]
-        turns, counts = turn_in_run(owners), np.bincount(owners)
+        ranks, counts = rank_in_group(owners), np.bincount(owners)
         index, weights = np.zeros((2, len(counts), counts.max()))
-        index[owners, turns] = rows
-        weights[owners, turns] = cell_weights.flat[cells] / np.bincount(cells)[cells]
+        index[owners, ranks] = rows
+        weights[owners, ranks] = cell_weights.flat[cells] / np.bincount(cells)[cells]
         weights *= self.population.support.sum() / weights.sum(axis=1, keepdims=True)
 
         def learn(people: slice) -> tuple[Array, ...]:
             own = np.s_[people, : counts[people].max()]
-            samples = take(codes, index[own].astype(np.intp).ravel())
+            samples = take(features, index[own].astype(np.intp).ravel())
             samples = xp.reshape(samples, (*weights[own].shape, -1))
-            return scorer.templates(samples, like(weights[own], codes))
+            return scorer.templates(samples, cast_like(weights[own], features))
 
         person_bytes = 8 * int(counts.max()) * scorer.values_per_sample
-        blocks = batches(len(counts), person_bytes, budget=2**24, on=codes)
-        return list(map_blocks(learn, blocks, on=codes))
+        blocks = batches(len(counts), person_bytes, Block.COPIES, on=features)
+        return list(map_blocks(learn, blocks, on=features))

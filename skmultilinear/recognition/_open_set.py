@@ -1,6 +1,5 @@
 """Answering "unknown" for strangers."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,21 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import to_host
-from skmultilinear._composite import apply, predict_factors, reach, steps
+from skmultilinear._backend import Array, to_host, warn
+from skmultilinear._core import (
+    atomic,
+    check_number,
+    count_rows,
+    find_step,
+    fitted_steps,
+    is_picture,
+    on_snapshot,
+    predict_factors,
+    route_to_fit,
+    sliceable,
+    take_rows,
+    transform_through,
+)
 from skmultilinear._labels import (
     TARGET,
     accuracy,
@@ -25,17 +37,7 @@ from skmultilinear._labels import (
     read_factors,
     read_target,
 )
-from skmultilinear._routing import (
-    count_rows,
-    route_to_fit,
-    sliceable,
-    take_rows,
-)
-from skmultilinear._state import atomic, on_snapshot
-from skmultilinear._typing import Array
-from skmultilinear._validation import check_number
-from skmultilinear.algebra._groups import evenly
-from skmultilinear.preprocessing._filters import is_picture
+from skmultilinear._linalg import evenly_spaced
 from skmultilinear.recognition._classifier import MultilinearClassifier
 from skmultilinear.recognition._image import ImageRecognizer
 from skmultilinear.recognition._refitting import check_recognizer, fitted, fitted_on
@@ -84,6 +86,14 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     threshold_ : float
         The ``score_samples`` above which a probe is accepted. Fewer than three people cannot set
         one: it is then infinite, with a warning, until more are enrolled.
+
+    References
+    ----------
+    P. J. Phillips, P. Grother and R. Micheals (2011). Evaluation methods in face recognition.
+    Handbook of Face Recognition, 2nd edition.
+
+    J. Pickands (1975). Statistical inference using extreme order statistics. Annals of Statistics
+    3(1).
 
     Examples
     --------
@@ -145,7 +155,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         people, levels = encode(y, by_value=True)
         self._set_classes(levels)
         for name in SHARED_ATTRIBUTES:
-            holder = self.estimator_ if name.endswith("in_") else steps(self.estimator_)[-1]
+            holder = self.estimator_ if name.endswith("in_") else fitted_steps(self.estimator_)[-1]
             self.__dict__.pop(name, None)
             if hasattr(holder, name):
                 setattr(self, name, getattr(holder, name))
@@ -255,8 +265,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             The recogniser's scores, to compare with ``threshold_``.
         """
         check_is_fitted(self)
-        earlier, recognizer = reach(self.estimator_, "score_samples")
-        return recognizer.score_samples(apply(earlier, sliceable(X)))
+        earlier, recognizer = find_step(self.estimator_, "score_samples")
+        return recognizer.score_samples(transform_through(earlier, sliceable(X)))
 
     @on_snapshot
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -369,14 +379,13 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _set_threshold(self, X: Any) -> None:
         """Set it from the rehearsals, and warn if it rejects most of X, which is in the gallery."""
         self.threshold_ = threshold(self._rehearsals, len(self._levels), self._rate)
-        checked = take_rows(X, evenly(count_rows(X), N_CHECKED))
+        checked = take_rows(X, evenly_spaced(count_rows(X), N_CHECKED))
         rejected = np.mean(to_host(self.score_samples(checked)) <= self.threshold_)
         if rejected > 0.5:
-            warnings.warn(
+            warn(
                 f"{rejected:.0%} of the known people's own samples are rejected: in a gallery of "
                 f"{len(self._levels)}, the recogniser cannot tell them from strangers at this "
-                "false_accept_rate. Enrol more people or fit again on all, or raise the rate.",
-                stacklevel=4,
+                "false_accept_rate. Enrol more people or fit again on all, or raise the rate."
             )
 
     def _answers(self, labels: pd.Index, accepted: Array) -> pd.Index:

@@ -6,17 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.optimize import nnls
 
-from skmultilinear._backend import like, namespace, take, to_host, zeros
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups
-from skmultilinear.algebra._numerics import divide, squared_distances
+from skmultilinear._backend import Array, cast_like, namespace, take, to_host, zeros
+from skmultilinear._linalg import Groups, divide, squared_distances
 
 MAX_DONORS = 100  # bounds the cost of a prediction
 MIN_COVERAGE = 0.3  # of the best; people who were seen less than this are mostly guesswork
 FULL_SUPPORT = 0.25  # the mean of a condition with a smaller share of the people is uncertain
 N_PASSES = 3  # each links people through one more shared condition
 RIDGE = 0.3  # of the mixture, in mean eigenvalues; much less overfits, and twice as much blurs
-CONTEXT = 0.02  # the weight of the whole code in each part's mixture, which steadies blank parts
+CONTEXT = 0.02  # the weight of all features in each part's mixture, which steadies blank parts
 LEFT_BY_MIXTURE = 0.7  # of the correlations; the mixture has explained the rest already
 
 
@@ -38,18 +36,18 @@ class Population:
     grams: Array  # (n_parts, n_conditions, n_donors, n_donors), on the host
 
     @classmethod
-    def learn(cls, codes: Array, owners: Array, conditions: Array, parts: Array) -> Self:
+    def learn(cls, features: Array, owners: Array, conditions: Array, parts: Array) -> Self:
         """From samples whose owners and conditions count from zero, and all occur."""
-        means, seen = _condition_means(codes, owners, conditions)
+        means, seen = _condition_means(features, owners, conditions)
         support = np.minimum(seen.sum(axis=0) / (FULL_SUPPORT * seen.sum(axis=0).max()), 1)
         coverage = seen @ support
         best = np.argsort(-coverage.round(6), kind="stable")[:MAX_DONORS]
         donors = np.sort(best[coverage[best] >= MIN_COVERAGE * coverage.max()])
         rows = np.flatnonzero(np.isin(owners, donors))
         observed, seen = _cells(
-            take(codes, rows), np.searchsorted(donors, owners[rows]), conditions[rows], means
+            take(features, rows), np.searchsorted(donors, owners[rows]), conditions[rows], means
         )
-        correlations, parts = _correlations(means, observed, seen), like(parts, codes)
+        correlations, parts = _correlations(means, observed, seen), cast_like(parts, features)
         # Donors with holes are first filled from their own cells, and then from each other.
         filled = observed if seen.all() else _carried(correlations, seen, observed)
         frequencies = np.bincount(conditions) / len(conditions)
@@ -61,12 +59,12 @@ class Population:
             population = replace(population, deviations=filled, grams=_grams(filled, parts))
         return population
 
-    def predict(self, codes: Array, owners: Array, conditions: Array, entries: Array) -> Array:
+    def predict(self, features: Array, owners: Array, conditions: Array, entries: Array) -> Array:
         """Every cell's deviation from its condition's mean, (n_people, n_conditions, size).
 
         Owner i is the gallery's ``entries[i]``.
         """
-        observed, seen = _cells(codes, owners, conditions, self.means)
+        observed, seen = _cells(features, owners, conditions, self.means)
         return observed if seen.all() else self._deviations(observed, seen, entries)
 
     def _deviations(self, observed: Array, seen: Array, entries: Array) -> Array:
@@ -81,7 +79,7 @@ class Population:
             grams += ridges[:, None, None] * np.eye(n_donors)
             products = xp.reshape(observed * (share + CONTEXT), (len(seen), -1)) @ donors.T
             mixtures = np.linalg.solve(grams, (to_host(products) * others)[:, :, None])[:, :, 0]
-            mixed += share * xp.reshape(like(mixtures, donors) @ donors, observed.shape)
+            mixed += share * xp.reshape(cast_like(mixtures, donors) @ donors, observed.shape)
         return mixed + _carried(self.correlations, seen, observed - mixed)
 
 
@@ -89,7 +87,7 @@ def _carried(correlations: Array, seen: Array, residuals: Array) -> Array:
     """The conditional mean of the residual in every cell, given those that were seen."""
     both = seen[:, :, None] & seen[:, None, :]
     inverses = np.linalg.inv(np.where(both, correlations, np.eye(len(correlations)))) * both
-    return like(correlations @ inverses, residuals) @ residuals
+    return cast_like(correlations @ inverses, residuals) @ residuals
 
 
 def _correlations(means: Array, deviations: Array, seen: Array) -> Array:
@@ -114,18 +112,18 @@ def _correlations(means: Array, deviations: Array, seen: Array) -> Array:
     return kernels @ shares + (1 - shares.sum()) * np.eye(len(distances))
 
 
-def _cells(codes: Array, owners: Array, conditions: Array, means: Array) -> tuple[Array, Array]:
+def _cells(features: Array, owners: Array, conditions: Array, means: Array) -> tuple[Array, Array]:
     """Each cell's deviation from its condition's mean, or zero; and which cells were seen."""
-    xp, shape = namespace(codes), (int(owners.max()) + 1, means.shape[0])
+    xp, shape = namespace(features), (int(owners.max()) + 1, means.shape[0])
     cells, groups = np.unique(owners * shape[1] + conditions, return_inverse=True)
-    deviations = Groups(groups).means(codes) - take(means, cells % shape[1])
+    deviations = Groups(groups).means(features) - take(means, cells % shape[1])
     index = np.full(shape, len(cells))
     index.flat[cells] = np.arange(len(cells))
-    padded = xp.concat([deviations, zeros((1, codes.shape[1]), codes)])
+    padded = xp.concat([deviations, zeros((1, features.shape[1]), features)])
     return xp.reshape(take(padded, index.ravel()), (*shape, -1)), index < len(cells)
 
 
-def _condition_means(codes: Array, owners: Array, conditions: Array) -> tuple[Array, Array]:
+def _condition_means(features: Array, owners: Array, conditions: Array) -> tuple[Array, Array]:
     """Fit a sample as its condition's mean plus its person's effect; and which cells were seen.
 
     A plain mean would confuse a condition with the people who happen to be seen in it.
@@ -134,10 +132,10 @@ def _condition_means(codes: Array, owners: Array, conditions: Array) -> tuple[Ar
     np.add.at(counts, (owners, conditions), 1)
     n_own, n_in = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)[:, None]
     shrunk = counts / (n_own + 1)  # a person's effect is shrunk by one sample's worth
-    sums = like(n_in, codes) * Groups(conditions).means(codes)
-    sums -= like((shrunk * n_own).T, codes) @ Groups(owners).means(codes)
+    sums = cast_like(n_in, features) * Groups(conditions).means(features)
+    sums -= cast_like((shrunk * n_own).T, features) @ Groups(owners).means(features)
     inverse = np.linalg.inv(np.diag(n_in[:, 0]) - counts.T @ shrunk)
-    return like(inverse, codes) @ sums, counts > 0
+    return cast_like(inverse, features) @ sums, counts > 0
 
 
 def _grams(deviations: Array, parts: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 
 
 def read_priors(priors: Any, classes: pd.Index) -> dict[Any, float]:

@@ -7,9 +7,9 @@ from sklearn import clone, get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from skmultilinear._backend import Array
+from skmultilinear._core import fit_with, names_of_factors, requested, take_metadata, take_rows
 from skmultilinear._labels import silent_ranks
-from skmultilinear._routing import fit_with, names_of_factors, requested, take_metadata, take_rows
-from skmultilinear._typing import Array
 
 
 def check_recognizer(estimator: Any) -> None:

@@ -7,13 +7,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import to_host
-from skmultilinear._composite import apply, enroll, reach, steps
+from skmultilinear._backend import Array, to_host
+from skmultilinear._core import (
+    Recognizer,
+    enroll,
+    find_step,
+    fitted_steps,
+    join_rows,
+    take_rows,
+    transform_through,
+)
 from skmultilinear._labels import encode, join, positions
-from skmultilinear._recognizer import Recognizer
-from skmultilinear._routing import join_rows, take_rows
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import evenly, turn_in_run
+from skmultilinear._linalg import evenly_spaced, rank_in_group
 
 # Strangers' samples in each rehearsal. Those that are kept are scored again at every enrolment.
 MAX_SCORED, MAX_KEPT = 2000, 300
@@ -42,7 +47,9 @@ class Rehearsal:
         absent = join(self.absent, labels[positions(self.absent, labels) < 0])
         owners = positions(absent, y)
         rows = np.sort(_spread_over(np.arange(len(y)), owners, MAX_SCORED))
-        samples = apply(reach(self.estimator, "score_samples")[0], take_rows(X, rows))
+        samples = transform_through(
+            find_step(self.estimator, "score_samples")[0], take_rows(X, rows)
+        )
         new = Strangers(samples, owners[rows], _scores(self.estimator, samples))
         if self.strangers is not None:
             new = Strangers(*map(join_rows, self.strangers, new))
@@ -60,7 +67,7 @@ class Rehearsal:
 
 def enrolled(estimator: Any, X: Any, y: Any, factors: Any) -> Any:
     """A copy of an estimator, with more samples. It shares what enrolment cannot change."""
-    *earlier, last = steps(estimator)
+    *earlier, last = fitted_steps(estimator)
     shared = {id(step): step for step in earlier}
     if isinstance(last, Recognizer):  # which replaces its state, and never changes it
         shared[id(last)] = copy(last)
@@ -68,15 +75,15 @@ def enrolled(estimator: Any, X: Any, y: Any, factors: Any) -> Any:
 
 
 def _scores(estimator: Any, samples: Any) -> Array:
-    return to_host(reach(estimator, "score_samples")[1].score_samples(samples))
+    return to_host(find_step(estimator, "score_samples")[1].score_samples(samples))
 
 
 def _spread_over(values: Array, owners: Array, limit: int) -> Array:
     """At most `limit` rows: as many of each person, spread evenly over their values."""
     order = np.lexsort([values, owners])
     people, starts, sizes = np.unique(owners[order], return_index=True, return_counts=True)
-    chosen = evenly(len(people), limit)
+    chosen = evenly_spaced(len(people), limit)
     counts = np.minimum(sizes[chosen], limit // len(chosen))
     person = chosen.repeat(counts)
-    ranks = (turn_in_run(person) + (0.5 + GOLDEN * person) % 1) / counts.repeat(counts)
+    ranks = (rank_in_group(person) + (0.5 + GOLDEN * person) % 1) / counts.repeat(counts)
     return order[starts[person] + (ranks * sizes[person]).astype(np.intp)]

@@ -1,4 +1,4 @@
-"""The routes from a sample to its codes: as it is, or through a descriptor."""
+"""The routes from a sample to its features: as it is, or through a descriptor."""
 
 from dataclasses import dataclass
 from math import prod
@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from skmultilinear._backend import (
+    Array,
+    Block,
     cast,
     check_size,
     filters_kept,
@@ -17,41 +19,43 @@ from skmultilinear._backend import (
     to_host,
     working_dtype,
 )
-from skmultilinear._typing import Array
-from skmultilinear.preprocessing._filters import Layout
-from skmultilinear.preprocessing._transformers import ImageTransformer
-from skmultilinear.recognition._features import FeatureEncoder
-from skmultilinear.recognition._maps import MapEncoder
+from skmultilinear._core import Layout
+from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
+from skmultilinear.recognition._flat import FlatExtractor
+from skmultilinear.recognition._maps import MapExtractor
+
+# These learn only the shape, ignore the unit, and leave their input alone.
+BUILT_IN = GradientHistograms, ImageStandardizer, LocalContrast
 
 
 @dataclass(frozen=True)
 class Source:
-    """One kind of code. Only the `scorers` that are named may match it; all, if that is None."""
+    """One kind of features. Only the named `scorers` may match it; all, if that is None."""
 
     name: str
-    encoder: MapEncoder | FeatureEncoder
+    extractor: MapExtractor | FlatExtractor
     scorers: tuple[str, ...] | None = None
     descriptor: Any = None  # a fitted transformer, which gets samples of `sample_shape`
     sample_shape: tuple[int, ...] = ()
 
     @classmethod
     def of_features(cls, X: Array) -> tuple[Self, Array]:
-        """The source that ignores any geometry, and its codes of X."""
-        source = cls("features", FeatureEncoder.learn(X))
-        return source, source.encode(X)
+        """The source that ignores any geometry, and its features of X."""
+        source = cls("features", FlatExtractor.learn(X))
+        return source, source.extract(X)
 
     @classmethod
     def of_pixels(cls, X: Array, layout: Layout) -> tuple[Self, Array]:
-        """The source that takes the samples as maps, and its codes of X."""
-        source = cls("pixels", MapEncoder.learn(X, layout))
-        return source, source.encode(X)
+        """The source that takes the samples as maps, and its features of X."""
+        source = cls("pixels", MapExtractor.learn(X, layout))
+        return source, source.extract(X)
 
     @classmethod
     def of_descriptor(
         cls, name: str, descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]
     ) -> tuple[Self, Array]:
-        """Fit a clone of a transformer. Returns its source, and the codes of X."""
-        ours = isinstance(descriptor, ImageTransformer)  # those learn the shape and no more
+        """Fit a clone of a transformer. Returns its source, and the features of X."""
+        ours = isinstance(descriptor, BUILT_IN)
         descriptor = _fitted(descriptor, X[:1] if ours else X, y[:1] if ours else y, sample_shape)
 
         def describe(rows: Array) -> Array:
@@ -59,33 +63,35 @@ class Source:
 
         first = describe(to_host(X[:1]))
         layout = _layout(name, descriptor, first.shape[1])
-        if layout is not None and not MapEncoder.learns_from_values(layout):
+        if layout is not None and not MapExtractor.learns_from_values(layout):
             # The descriptions may be larger than X, and need never be held at once.
-            source = cls(name, MapEncoder.learn(first, layout), None, descriptor, sample_shape)
-            return source, source.encode(X)
+            source = cls(name, MapExtractor.learn(first, layout), None, descriptor, sample_shape)
+            return source, source.extract(X)
         check_size(
             X.shape[0] * first.shape[1], f"The output of {name}", "Use a shorter descriptor."
         )
-        described = map_rows(describe, X, X.shape[1] + first.shape[1], at_least=64)
-        encoder = MapEncoder.learn(described, layout) if layout else FeatureEncoder.learn(described)
-        return cls(name, encoder, None, descriptor, sample_shape), encoder.encode(described)
+        described = map_rows(describe, X, X.shape[1] + first.shape[1], Block.DESCRIPTOR)
+        extractor = (
+            MapExtractor.learn(described, layout) if layout else FlatExtractor.learn(described)
+        )
+        return cls(name, extractor, None, descriptor, sample_shape), extractor.extract(described)
 
     @property
     def ignores_unit(self) -> bool:
-        """Whether a sample's codes are known to stay the same when it is multiplied by a gain."""
+        """Whether the features are known to stay the same when a sample is multiplied by a gain."""
         if self.descriptor is None:
-            return isinstance(self.encoder, MapEncoder)
-        return isinstance(self.descriptor, ImageTransformer)
+            return isinstance(self.extractor, MapExtractor)
+        return isinstance(self.descriptor, BUILT_IN)
 
-    def encode(self, X: Array) -> Array:
-        """The codes of flat samples, of shape (n, size)."""
+    def extract(self, X: Array) -> Array:
+        """The features of flat samples, of shape (n, size)."""
         if self.descriptor is None:
-            return self.encoder.encode(X)
-        return map_rows(self._encode_described, X, 2 * X.shape[1], at_least=32)
+            return self.extractor.extract(X)
+        return map_rows(self._extract_described, X, 2 * X.shape[1], Block.DESCRIPTOR)
 
     def uses_labels(self, X: Array, y: Array) -> bool:
         """Whether the descriptor comes out otherwise when the labels are shuffled."""
-        if self.descriptor is None or isinstance(self.descriptor, ImageTransformer):
+        if self.descriptor is None or isinstance(self.descriptor, BUILT_IN):
             return False
         other = _fitted(
             self.descriptor, X, np.random.default_rng(0).permutation(y), self.sample_shape
@@ -108,12 +114,12 @@ class Source:
                 f"{error} Give it more images or a random_state, or fit it on others and freeze it."
             ) from error
 
-    def _encode_described(self, X: Array) -> Array:
+    def _extract_described(self, X: Array) -> Array:
         samples = X.reshape(-1, *self.sample_shape)
-        return self.encoder.encode(_described(self.name, self.descriptor, samples))
+        return self.extractor.extract(_described(self.name, self.descriptor, samples))
 
 
-Coded = tuple[Source, Array]  # a source, and its codes of some samples
+Extracted = tuple[Source, Array]  # a source, and its features of some samples
 
 
 def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) -> Any:
@@ -125,7 +131,7 @@ def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) 
 
 def _described(name: str, descriptor: Any, samples: Array) -> Array:
     """A descriptor's output as finite rows, in the working precision of the samples."""
-    ours = isinstance(descriptor, ImageTransformer)  # another may work in place
+    ours = isinstance(descriptor, BUILT_IN)  # another may work in place
     with filters_kept():
         output = descriptor.transform(samples if ours else samples.copy())
     output = np.asarray(output.toarray() if sparse.issparse(output) else output)

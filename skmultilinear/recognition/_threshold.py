@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import renumbered
+from skmultilinear._backend import Array
+from skmultilinear._linalg import renumbered
 from skmultilinear.recognition._rehearsal import Rehearsal
 
 MIN_PEOPLE = 3  # so that a stand-in for a stranger meets a gallery in which there is a choice

@@ -7,20 +7,27 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import as_float, batches, map_blocks, namespace, take, to_host
+from skmultilinear._backend import (
+    Array,
+    Block,
+    as_float,
+    batches,
+    map_blocks,
+    namespace,
+    take,
+    to_host,
+)
 from skmultilinear._labels import Grid
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import evenly, renumbered
-from skmultilinear.algebra._numerics import divide
+from skmultilinear._linalg import divide, evenly_spaced, renumbered
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._folds import held_out, trial_rows
 from skmultilinear.recognition._fusion import Calibration, Fold, learn_shares, spreads
-from skmultilinear.recognition._maps import MapEncoder
+from skmultilinear.recognition._maps import MapExtractor
 from skmultilinear.recognition._matcher import Matcher
-from skmultilinear.recognition._sources import Coded, Source
+from skmultilinear.recognition._sources import Extracted, Source
 
 # The samples in a trial. Plain features are cheaper to match, and their scorers closer in merit.
-MAP_BUDGET, FEATURE_BUDGET = 480, 1500
+MAX_MAP_SAMPLES, MAX_FLAT_SAMPLES = 480, 1500
 # Each picture may show a condition of its own, but features need several to tell one from noise.
 FEATURE_GROUP_SIZE = 8
 MAX_TRIED_FEATURES = 2**14  # bounds the memory of trying large pictures as plain features
@@ -69,35 +76,37 @@ class Trial:
     tests: list[Array]  # for each fold, a mask of those rows
 
     @classmethod
-    def of(cls, X: Array, y: Array, grid: Grid, source: Source, codes: Array) -> Self:
-        """Find the conditions, the rows and the folds, by the codes of one source."""
-        is_map = isinstance(source.encoder, MapEncoder)
-        conditions, assigned = Conditions.learn(codes, grid, 1 if is_map else FEATURE_GROUP_SIZE)
-        order = canonical_order(codes, grid.codes[:, 0], assigned)
-        budget = MAP_BUDGET if is_map else FEATURE_BUDGET
-        rows = order[trial_rows(grid.codes[order, 0], budget)]
+    def of(cls, X: Array, y: Array, grid: Grid, source: Source, features: Array) -> Self:
+        """Find the conditions, the rows and the folds, by the features of one source."""
+        is_map = isinstance(source.extractor, MapExtractor)
+        conditions, assigned = Conditions.learn(features, grid, 1 if is_map else FEATURE_GROUP_SIZE)
+        order = canonical_order(features, grid.codes[:, 0], assigned)
+        limit = MAX_MAP_SAMPLES if is_map else MAX_FLAT_SAMPLES
+        rows = order[trial_rows(grid.codes[order, 0], limit)]
         owners = renumbered(grid.codes[rows, 0])
-        tests = held_out(take(codes, rows), owners, assigned[rows]) if owners.any() else []
+        tests = held_out(take(features, rows), owners, assigned[rows]) if owners.any() else []
         return cls(X, y, conditions, assigned, rows, owners, tests)
 
-    def select(self, coded: Sequence[Coded]) -> Selection:
-        """Weigh the scorers of some sources, given their codes of X."""
-        return self._select([(s, take(codes, self.rows)) for s, codes in coded if s.scorers != ()])
+    def select(self, extracted: Sequence[Extracted]) -> Selection:
+        """Weigh the scorers of some sources, given their features of X."""
+        return self._select(
+            [(s, take(features, self.rows)) for s, features in extracted if s.scorers != ()]
+        )
 
     def favours_features(self, geometric: Selection) -> bool:
         """Whether the samples are clearly better matched as plain features than as pictures."""
         if np.sum(~geometric.hits[-1]) <= SIGNIFICANCE**2:  # too few errors for a clear gain
             return False
-        features = evenly(self.X.shape[1], MAX_TRIED_FEATURES)
-        parts = batches(len(self.rows), 8 * self.X.shape[1], budget=2**24)
-        some = [take(take(self.X, self.rows[part]), features, axis=1) for part in parts]
-        source, codes = Source.of_features(namespace(some[0]).concat(some))
+        columns = evenly_spaced(self.X.shape[1], MAX_TRIED_FEATURES)
+        parts = batches(len(self.rows), 8 * self.X.shape[1], Block.COPIES)
+        some = [take(take(self.X, self.rows[part]), columns, axis=1) for part in parts]
+        source, features = Source.of_features(namespace(some[0]).concat(some))
         source = replace(source, scorers=("linear", "discriminant, rescaled"))
-        gains = self._select([(source, codes)]).hits[-1].astype(int) - geometric.hits[-1]
+        gains = self._select([(source, features)]).hits[-1].astype(int) - geometric.hits[-1]
         return bool(gains.sum() > SIGNIFICANCE * np.sqrt(np.count_nonzero(gains)))  # McNemar's test
 
-    def _select(self, coded: Sequence[Coded]) -> Selection:
-        names, folds = self._folds(coded)
+    def _select(self, extracted: Sequence[Extracted]) -> Selection:
+        names, folds = self._folds(extracted)
         scales = divide(1, spreads(folds)) if self.owners.any() else np.ones(len(names))
         if not self.tests:
             hits = np.empty((len(names) + 1, 0), bool)
@@ -110,33 +119,35 @@ class Trial:
         )
         return Selection(names, shares, scales, hits, Calibration.learn(folds, shares))
 
-    def _folds(self, coded: Sequence[Coded]) -> tuple[list[tuple[str, str]], list[Fold]]:
+    def _folds(self, extracted: Sequence[Extracted]) -> tuple[list[tuple[str, str]], list[Fold]]:
         # With nothing to hold out, spoiled copies of the samples stand in for probes.
         everything = np.ones(len(self.rows), bool)
         splits = [(~test, test) for test in self.tests] or [(everything, everything)]
         # A descriptor that has seen the labels of the test rows would pass any test.
-        blind = [bool(self.tests) and source.uses_labels(self.X, self.y) for source, _ in coded]
+        refit = [bool(self.tests) and source.uses_labels(self.X, self.y) for source, _ in extracted]
         tasks = [
-            (*pair, *split, own) for split in splits for pair, own in zip(coded, blind, strict=True)
+            (*pair, *split, own)
+            for split in splits
+            for pair, own in zip(extracted, refit, strict=True)
         ]
-        results = list(map_blocks(lambda task: self._scores(*task), tasks, on=coded[0][1]))
+        results = list(map_blocks(lambda task: self._scores(*task), tasks, on=extracted[0][1]))
         folds = []
         for i, (_, test) in enumerate(splits):
-            by_source = results[i * len(coded) : (i + 1) * len(coded)]
+            by_source = results[i * len(extracted) : (i + 1) * len(extracted)]
             scores = {name: own for found in by_source for name, own in found.items()}
             folds.append(Fold(np.array(list(scores.values()), float), self.owners[test]))
         return list(scores), folds
 
     def _scores(
-        self, source: Source, codes: Array, train: Array, test: Array, blind: bool
+        self, source: Source, features: Array, train: Array, test: Array, refit: bool
     ) -> dict[tuple[str, str], Array]:
         """Each scorer's scores of the test rows, when it has learnt from the training rows."""
-        if blind:
+        if refit:
             source = source.without(self.rows[test], self.X, self.y)
-            codes = source.encode(take(self.X, self.rows))
-        samples, probes = (take(codes, np.flatnonzero(mask)) for mask in (train, test))
+            features = source.extract(take(self.X, self.rows))
+        samples, probes = (take(features, np.flatnonzero(mask)) for mask in (train, test))
         if not self.tests:
-            probes = source.encode(_spoiled(take(self.X, self.rows)))
+            probes = source.extract(_spoiled(take(self.X, self.rows)))
         known = samples, self.owners[train], renumbered(self.assigned[self.rows[train]])
         matcher = Matcher.learn(source, *known, labelled=self.conditions.labelled is not None)
         templates = matcher.templates(*known, np.arange(self.owners.max() + 1))

@@ -8,11 +8,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, get_config
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skmultilinear._backend import map_blocks, map_rows, sum_rows
+from skmultilinear._backend import Block, map_blocks, map_rows, sum_rows
 
 
-@given(st.integers(1, 300), st.integers(1, 5000), st.sampled_from([0.001, 0.1, 1024]))
-def test_blocks_of_rows_cover_the_rows_within_the_working_memory(n, values, megabytes):
+@given(
+    st.integers(1, 300),
+    st.integers(1, 5000),
+    st.sampled_from([0.001, 0.1, 1024]),
+    st.sampled_from(Block),
+)
+def test_blocks_of_rows_cover_the_rows_within_the_working_memory(n, values, megabytes, block):
     X, sizes = np.arange(2.0 * n).reshape(n, 2), []
 
     def double(rows):
@@ -20,7 +25,7 @@ def test_blocks_of_rows_cover_the_rows_within_the_working_memory(n, values, mega
         return 2 * rows[:, :1]
 
     with config_context(working_memory=megabytes):
-        assert_array_equal(map_rows(double, X, values, budget=1000, at_least=7), 2 * X[:, :1])
+        assert_array_equal(map_rows(double, X, values, block), 2 * X[:, :1])
         assert_allclose(sum_rows(lambda rows: [rows.T @ rows], X)[0], X.T @ X)
     assert sum(sizes) == n and min(sizes) >= 1
     assert max(sizes) == 1 or 8 * values * max(sizes) <= megabytes * 2**20

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import pdist
 
-from skmultilinear.algebra._paths import shortest_path
+from skmultilinear._linalg._paths import shortest_path
 from skmultilinear.manifold import ConceptManifold, HybridManifold, RBFMapping, order_views
 from tests.helpers import real
 

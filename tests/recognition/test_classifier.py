@@ -199,6 +199,6 @@ def test_duplicates_count_as_one_sample(faces):
 def test_one_persons_many_samples_do_not_swell_every_template():
     rng = np.random.default_rng(0)
     model = MultilinearClassifier().fit(rng.normal(size=(200, 8)), np.arange(200) // 2)
-    templates = model.enroll(rng.normal(size=(300, 8)), [0] * 300)._gallery.templates
+    templates = model.enroll(rng.normal(size=(300, 8)), [0] * 300)._model.gallery.templates
     counts = [array.shape[1] for name, array in templates.items() if name.endswith("inverses")]
     assert 2 < max(counts) <= 2 * 33

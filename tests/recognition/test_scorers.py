@@ -11,9 +11,9 @@ from sklearn.datasets import make_circles
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from skmultilinear.preprocessing._filters import Layout
-from skmultilinear.recognition._features import FeatureEncoder
-from skmultilinear.recognition._maps import MapEncoder
+from skmultilinear._core import Layout
+from skmultilinear.recognition._flat import FlatExtractor
+from skmultilinear.recognition._maps import MapExtractor
 from skmultilinear.recognition._scorers import (
     KernelDiscriminant,
     KernelSubspaces,
@@ -29,9 +29,9 @@ from tests.helpers import planted
 
 @pytest.fixture(scope="module")
 def maps(faces):
-    encoder = MapEncoder.learn(faces.data, Layout(24, 20, 1))
-    codes, owners = encoder.encode(faces.data), faces.target.to_numpy()
-    return codes, PlaceGaussians.learn(codes, owners, encoder.shape)
+    extractor = MapExtractor.learn(faces.data, Layout(24, 20, 1))
+    codes, owners = extractor.extract(faces.data), faces.target.to_numpy()
+    return codes, PlaceGaussians.learn(codes, owners, extractor.shape)
 
 
 def naive_windows(windows, code):
@@ -113,9 +113,9 @@ def test_a_subspace_residual_is_the_variance_of_a_gaussian_process():
 def test_the_linear_scorer_is_the_cosine_under_the_shrunk_covariance():
     X, y, _, _ = planted((4, 30), (3, 5), 12, noise=2)
     X, y = X * np.arange(1, 13), y.to_numpy()
-    encoder = FeatureEncoder.learn(X)
-    codes = encoder.encode(X)
-    scorer = encoder.candidates(codes, y)["linear"]()
+    extractor = FlatExtractor.learn(X)
+    codes = extractor.extract(X)
+    scorer = extractor.candidates(codes, y)["linear"]()
     scores = scorer.scores(codes, scorer.templates(codes.reshape(4, 30, 12), np.ones((4, 30))))
     means = X.reshape(4, 30, 12).mean(axis=1)
     root = np.linalg.cholesky(OAS().fit(X - means[y]).precision_)

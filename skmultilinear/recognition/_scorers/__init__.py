@@ -1,4 +1,4 @@
-"""The ways of matching a probe's code to a person's template, behind one interface."""
+"""The ways of matching a probe's feature vector to a person's template, behind one interface."""
 
 from skmultilinear.recognition._scorers._base import Candidates, Scorer
 from skmultilinear.recognition._scorers._discriminants import KernelDiscriminant, LinearDiscriminant
@@ -6,18 +6,3 @@ from skmultilinear.recognition._scorers._embedding import Embedding, Spread, sca
 from skmultilinear.recognition._scorers._gate import GatedSubspaces
 from skmultilinear.recognition._scorers._places import PlaceGaussians
 from skmultilinear.recognition._scorers._subspaces import KernelSubspaces, LinearSubspaces
-
-__all__ = [
-    "Candidates",
-    "Embedding",
-    "GatedSubspaces",
-    "KernelDiscriminant",
-    "KernelSubspaces",
-    "LinearDiscriminant",
-    "LinearSubspaces",
-    "PlaceGaussians",
-    "Scorer",
-    "Spread",
-    "scatter",
-    "whitener",
-]

@@ -7,13 +7,20 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from skmultilinear._backend import column_dots, like, namespace, take, to_device, to_host
-from skmultilinear._typing import Array
+from skmultilinear._backend import (
+    Array,
+    cast_like,
+    column_dots,
+    namespace,
+    take,
+    to_device,
+    to_host,
+)
 from skmultilinear.recognition._scorers._windows import Windows
 
-REACH = 1 / 8  # of the map's side: under half a window, so that places stay apart
+MAX_SHIFT = 1 / 8  # of the map's side: under half a window, so that places stay apart
 N_AXES = 8  # of each Gaussian; more cost time, and align no better
-PENALTY = 0.08  # of the full reach. Less suits turning heads, and more suits aligned ones.
+PENALTY = 0.08  # of the largest shift. Less suits turning heads, and more suits aligned ones.
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,10 @@ class Alignment:
     @classmethod
     def learn(cls, windows: Windows, covariances: Array, ridge: float) -> Self:
         """From the second moments of the windows' directions, (n_places, d + 1, d + 1)."""
-        reach = max(1, round(REACH * np.sqrt(windows.shape[1] * windows.shape[2])))
-        shifts = np.array(list(product(range(-reach, reach + 1), repeat=2)))
+        radius = max(1, round(MAX_SHIFT * np.sqrt(windows.shape[1] * windows.shape[2])))
+        shifts = np.array(list(product(range(-radius, radius + 1), repeat=2)))
         places, positions = windows.places, windows.index(shifts)
-        corners = np.maximum(places - reach, 0), np.minimum(places + reach + 1, windows.grid)
+        corners = np.maximum(places - radius, 0), np.minimum(places + radius + 1, windows.grid)
         sizes = np.prod(corners[1] - corners[0], axis=1)
         within = [np.unique(own, return_inverse=True)[1] for own in positions]
 
@@ -47,14 +54,14 @@ class Alignment:
         axes = (axes * np.sqrt(shares)[:, None, :])[:, :, -N_AXES:].mT
         # Neighbouring places move alike, so each listens to those that it overlaps.
         smoothing = np.exp(-2 * cdist(places, places, "sqeuclidean") / windows.side**2)
-        penalties = PENALTY * np.sum(shifts**2, axis=1, keepdims=True) / reach**2
+        penalties = PENALTY * np.sum(shifts**2, axis=1, keepdims=True) / radius**2
         return cls(
-            like(np.ascontiguousarray(axes), covariances),
+            cast_like(np.ascontiguousarray(axes), covariances),
             np.stack(corners, axis=2).reshape(-1, 4),
             positions,
             np.array(within) + (np.cumsum(sizes) - sizes)[:, None],
-            like(smoothing / smoothing.sum(axis=1, keepdims=True), covariances),
-            like(penalties, covariances),
+            cast_like(smoothing / smoothing.sum(axis=1, keepdims=True), covariances),
+            cast_like(penalties, covariances),
         )
 
     def __call__(self, windows: Array, energies: Array) -> Array:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array
 
 
 class Scorer(ABC):
@@ -16,29 +16,31 @@ class Scorer(ABC):
 
     fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
     keeps_samples: ClassVar[bool] = False  # so that a template grows with them
-    vigilance: ClassVar[float] = 1  # how much more it counts in telling strangers than in naming
+    stranger_weight: ClassVar[float] = (
+        1  # how much more it counts in telling strangers than in naming
+    )
     max_samples: ClassVar[int]  # of one person; more are thinned out evenly
 
     @property
     @abstractmethod
     def values_per_sample(self) -> int:
-        """About how many numbers the temporary arrays hold for each code."""
+        """About how many numbers the temporary arrays hold for each feature vector."""
 
     @abstractmethod
-    def embed(self, codes: Array) -> Array:
-        """Vectors, of shape (n, d), whose cosines say how alike two codes are."""
+    def embed(self, features: Array) -> Array:
+        """Vectors, of shape (n, d), whose cosines say how alike two samples are."""
 
     @abstractmethod
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
-        """Arrays with a row for each person, from codes of shape (n_people, count, size).
+        """Arrays with a row for each person, from features of shape (n_people, count, size).
 
         The weights, of shape (n_people, count), have the same sum for everyone.
         """
 
     @abstractmethod
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        """How well each person explains each code, of shape (n, n_people), on a log scale."""
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        """How well each person explains each probe, of shape (n, n_people), on a log scale."""
 
 
-# The scorers that could match some codes, by name. Calling one learns it.
+# The scorers that could match some features, by name. Calling one learns it.
 Candidates = dict[str, Callable[[], Scorer]]

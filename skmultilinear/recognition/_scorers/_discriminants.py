@@ -6,10 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import namespace, take, to_host
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import evenly, renumbered, thinned
-from skmultilinear.algebra._numerics import unit
+from skmultilinear._backend import Array, namespace, take, to_host
+from skmultilinear._linalg import evenly_spaced, renumbered, thinned, unit
 from skmultilinear.recognition._scorers._base import Scorer
 from skmultilinear.recognition._scorers._embedding import Embedding, Spread, whitener
 from skmultilinear.recognition._scorers._subspaces import RIDGE, kernel_exponents, lifted
@@ -31,14 +29,14 @@ class LinearDiscriminant(Scorer):
     def values_per_sample(self) -> int:
         return 2 * self.embedding.matrix.shape[0]
 
-    def embed(self, codes: Array) -> Array:
-        return self.embedding(codes)
+    def embed(self, features: Array) -> Array:
+        return self.embedding(features)
 
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         return (self.embed(_means(samples, weights)),)
 
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        return self.embed(codes) @ templates[0].T
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        return self.embed(features) @ templates[0].T
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,14 @@ class KernelDiscriminant(Scorer):
     max_samples = MAX_SAMPLES
 
     @classmethod
-    def learn(cls, embedding: Embedding, codes: Array, owners: Array) -> Self:
+    def learn(cls, embedding: Embedding, features: Array, owners: Array) -> Self:
         """Learn from equally many samples of each person, as far as they have them."""
-        xp, n_people = namespace(codes), int(owners.max()) + 1
+        xp, n_people = namespace(features), int(owners.max()) + 1
         rows = thinned(owners, max(4, MAX_SAMPLES // n_people))
-        rows = rows[np.isin(owners[rows], evenly(n_people, MAX_SAMPLES // 4))]
-        vectors = embedding(take(codes, rows))
+        rows = rows[np.isin(owners[rows], evenly_spaced(n_people, MAX_SAMPLES // 4))]
+        vectors = embedding(take(features, rows))
         owners = renumbered(owners[rows])
-        chosen = evenly(len(rows), MAX_LANDMARKS)
+        chosen = evenly_spaced(len(rows), MAX_LANDMARKS)
         landmarks = kernel_exponents(take(vectors, chosen))
         kernels = xp.exp(lifted(vectors) @ landmarks.T)
         spread, gram = Spread.of(kernels, owners), to_host(take(kernels, chosen))
@@ -72,8 +70,8 @@ class KernelDiscriminant(Scorer):
     def values_per_sample(self) -> int:
         return self.embedding.matrix.shape[0] + 3 * self.landmarks.shape[0]
 
-    def embed(self, codes: Array) -> Array:
-        kernels = namespace(codes).exp(lifted(self.embedding(codes)) @ self.landmarks.T)
+    def embed(self, features: Array) -> Array:
+        kernels = namespace(features).exp(lifted(self.embedding(features)) @ self.landmarks.T)
         return self.discriminant(kernels)
 
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
@@ -81,8 +79,8 @@ class KernelDiscriminant(Scorer):
         vectors = self.embed(xp.reshape(samples, (-1, samples.shape[2])))
         return (unit(_means(xp.reshape(vectors, (*weights.shape, -1)), weights)),)
 
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        return unit(self.embed(codes)) @ templates[0].T
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        return unit(self.embed(features)) @ templates[0].T
 
 
 def _means(samples: Array, weights: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Linear maps of codes to the short vectors in which distances are taken."""
+"""Linear maps of features to the short vectors in which distances are taken."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,18 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from skmultilinear._backend import like, namespace, sum_rows, take, to_host, widen, working_dtype
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import Groups
-from skmultilinear.algebra._numerics import divide, leading, rounding_level, unit
+from skmultilinear._backend import (
+    Array,
+    Block,
+    as_widest,
+    cast_like,
+    namespace,
+    sum_rows,
+    take,
+    to_host,
+    working_dtype,
+)
+from skmultilinear._linalg import Groups, divide, leading, rounding_level, unit
 
 # Matching costs in proportion to this. On faces, letters and objects, more gained nothing.
 MAX_DIMENSIONS = 128
@@ -17,43 +25,43 @@ MAX_DIMENSIONS = 128
 
 @dataclass(frozen=True)
 class Embedding:
-    """``(codes - mean) @ matrix``, scaled to length one if only the `direction` counts."""
+    """``(features - mean) @ matrix``, scaled to length one if only the `direction` counts."""
 
     mean: Array
     matrix: Array
     direction: bool = False
 
-    def __call__(self, codes: Array) -> Array:
-        vectors = (codes - self.mean) @ self.matrix
+    def __call__(self, features: Array) -> Array:
+        vectors = (features - self.mean) @ self.matrix
         return unit(vectors) if self.direction else vectors
 
 
 @dataclass(frozen=True)
 class Spread:
-    """The mean of some codes and, on the host, how they vary: in all, and within a person."""
+    """The mean of some features and, on the host, how they vary: in all, and within a person."""
 
     mean: Array
-    root: Array  # of shape (rank, size): ``root.T @ root`` is the covariance of all codes
+    root: Array  # of shape (rank, size): ``root.T @ root`` is the covariance of all features
     within: Array
     degrees_of_freedom: int
 
     @classmethod
-    def of(cls, codes: Array, owners: Array, *, neighbours: bool = False) -> Self:
+    def of(cls, features: Array, owners: Array, *, neighbours: bool = False) -> Self:
         """Measure it. With `neighbours`, `within` is of a person's steps from row to row.
 
         In rows that are sorted by condition, those steps are what lies between trained conditions.
         """
-        groups, mean, n = Groups(owners), namespace(codes).mean(codes, axis=0), len(owners)
-        total = scatter(codes - mean)
+        groups, mean, n = Groups(owners), namespace(features).mean(features, axis=0), len(owners)
+        total = scatter(features - mean)
         if neighbours and len(rows := np.flatnonzero(owners[1:] == owners[:-1])):
-            within = scatter(take(codes, rows + 1) - take(codes, rows)) / 2
+            within = scatter(take(features, rows + 1) - take(features, rows)) / 2
         else:
-            within = scatter(groups.deviations(codes))
+            within = scatter(groups.deviations(features))
         # Duplicates differ by rounding error alone, which must not be mistaken for variation.
         size = np.trace(total) + n * np.sum(to_host(mean) ** 2)
-        rounding = np.finfo(working_dtype(codes)).eps * size
+        rounding = np.finfo(working_dtype(features)).eps * size
         total, within = (own * (np.trace(own) > rounding) / n for own in (total, within))
-        return cls(mean, _root(total, working_dtype(codes)), within, n - len(groups.counts))
+        return cls(mean, _root(total, working_dtype(features)), within, n - len(groups.counts))
 
     @property
     def shrinkage(self) -> float:
@@ -75,12 +83,14 @@ class Spread:
         if not whole and min(rows.shape) > MAX_DIMENSIONS:
             mixtures = leading(rows @ rows.T, MAX_DIMENSIONS, working_dtype(self.mean))
             matrix = matrix @ unit(mixtures.T @ rows).T
-        return Embedding(self.mean, like(matrix, self.mean), direction)
+        return Embedding(self.mean, cast_like(matrix, self.mean), direction)
 
 
 def scatter(rows: Array) -> Array:
     """``rows.T @ rows``, in double precision and on the host."""
-    return to_host(sum_rows(lambda block: [widen(block.T @ block)], rows, 2048)[0]).astype(float)
+    return to_host(
+        sum_rows(lambda block: [as_widest(block.T @ block)], rows, Block.SCATTER)[0]
+    ).astype(float)
 
 
 def whitener(covariance: Array, shrinkage: float) -> Array:

@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import floored, namespace, to_host
-from skmultilinear._typing import Array
+from skmultilinear._backend import Array, floored, namespace, to_host
 from skmultilinear.recognition._scorers._embedding import Embedding
 from skmultilinear.recognition._scorers._subspaces import KernelSubspaces
 
@@ -26,14 +25,14 @@ class GatedSubspaces(KernelSubspaces):
     precisions: Array  # of each value, scaled so that a usual probe's distance is at most one
 
     @classmethod
-    def learn(cls, embedding: Embedding, codes: Array) -> Self:
-        """Measure the usual range of the training codes."""
-        xp, squares = namespace(codes), (codes - embedding.mean) ** 2
+    def learn(cls, embedding: Embedding, features: Array) -> Self:
+        """Measure the usual range of the training features."""
+        xp, squares = namespace(features), (features - embedding.mean) ** 2
         variances = xp.mean(squares, axis=0)
         precisions = 1 / (variances + FLOOR * xp.mean(variances) + 1e-12)
         usual = float(np.quantile(to_host(squares @ precisions), USUAL))
         return cls(embedding, precisions=precisions / max(usual, 1))
 
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        distances = (codes - self.embedding.mean) ** 2 @ self.precisions
-        return super().scores(codes, templates) / floored(distances, 1)[:, None]
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        distances = (features - self.embedding.mean) ** 2 @ self.precisions
+        return super().scores(features, templates) / floored(distances, 1)[:, None]

@@ -7,17 +7,18 @@ from typing import Self
 import numpy as np
 
 from skmultilinear._backend import (
+    Array,
+    Block,
     batches,
+    cast_like,
     contiguous,
     identity,
-    like,
     namespace,
     rotations,
     take,
     zeros,
 )
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import evenly
+from skmultilinear._linalg import evenly_spaced
 from skmultilinear.recognition._scorers._alignment import Alignment
 from skmultilinear.recognition._scorers._base import Scorer
 from skmultilinear.recognition._scorers._windows import Windows, directions
@@ -44,15 +45,17 @@ class PlaceGaussians(Scorer):
 
     fields = ("precisions",)
     max_samples = 256
-    vigilance = (
+    stranger_weight = (
         2  # it alone is a ratio against anyone; this turns away an eighth fewer known people
     )
 
     @classmethod
-    def learn(cls, codes: Array, owners: Array, shape: tuple[int, int, int]) -> Self:
+    def learn(cls, features: Array, owners: Array, shape: tuple[int, int, int]) -> Self:
         """From flat maps of a (channels, height, width) shape."""
-        xp, windows = namespace(codes), Windows.learn(codes, owners, shape)
-        projected, _, blank = windows.project(take(codes, evenly(len(owners), N_ALIGNMENT_SAMPLES)))
+        xp, windows = namespace(features), Windows.learn(features, owners, shape)
+        projected, _, blank = windows.project(
+            take(features, evenly_spaced(len(owners), N_ALIGNMENT_SAMPLES))
+        )
         copies = directions(_shifted(windows, projected), blank)
         *_, d, n = copies.shape
         moments = xp.mean(copies @ copies.mT, axis=1) * (d / n)
@@ -62,8 +65,12 @@ class PlaceGaussians(Scorer):
     def values_per_sample(self) -> int:
         return 4 * int(np.prod(self.windows.grid)) * self.windows.projection.shape[0]
 
-    def embed(self, codes: Array) -> Array:
-        return namespace(codes).reshape(self._describe(codes)[:, :-1, :], (-1, codes.shape[0])).T
+    def embed(self, features: Array) -> Array:
+        return (
+            namespace(features)
+            .reshape(self._describe(features)[:, :-1, :], (-1, features.shape[0]))
+            .T
+        )
 
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         xp, (n_people, count, size) = namespace(samples), samples.shape
@@ -72,7 +79,7 @@ class PlaceGaussians(Scorer):
         copies = directions(xp.concat([aligned, _shifted(self.windows, projected)], axis=1), blank)
         n_places, _, d, _ = copies.shape
         shares = xp.reshape(weights / xp.sum(weights, axis=1, keepdims=True), (-1,))
-        copies *= (d * like(SHARES[:, None, None], shares) * shares) ** 0.5
+        copies *= (d * cast_like(SHARES[:, None, None], shares) * shares) ** 0.5
         copies = xp.permute_dims(
             xp.reshape(copies, (*copies.shape[:3], -1, count)), (3, 0, 2, 1, 4)
         )
@@ -85,14 +92,18 @@ class PlaceGaussians(Scorer):
         # Each pair of coordinates once, so that all people's x' C^-1 x are one matrix product.
         shift, i = np.indices((d // 2 + 1, d)).reshape(2, -1)
         precisions = take(precisions, i * d + (i + shift) % d, axis=2)
-        return (precisions * like(np.where(2 * shift % d, 2, 1), volumes) * volumes[:, :, None],)
+        return (
+            precisions * cast_like(np.where(2 * shift % d, 2, 1), volumes) * volumes[:, :, None],
+        )
 
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        xp, x = namespace(codes), self._describe(codes)
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        xp, x = namespace(features), self._describe(features)
         precisions = xp.permute_dims(templates[0], (1, 0, 2))
-        (n_places, n_people, size), n = precisions.shape, codes.shape[0]
+        (n_places, n_people, size), n = precisions.shape, features.shape[0]
         rolled, total = rotations(x, size // x.shape[1]), zeros((n_people, n), x)
-        for places in batches(n_places, 8 * (size + 3 * n_people) * n, budget=2**20, on=codes):
+        for places in batches(
+            n_places, 8 * (size + 3 * n_people) * n, Block.ELEMENTWISE, on=features
+        ):
             products = xp.reshape(rolled[places, ...] * x[places, None, ...], (-1, size, n))
             # The power -6, as if a window held 12 independent values. From 6 to 24 do alike.
             densities = 1 / (precisions[places, ...] @ products)
@@ -103,9 +114,9 @@ class PlaceGaussians(Scorer):
             total += xp.sum(xp.log(1 + densities), axis=0)
         return total.T / n_places
 
-    def _describe(self, codes: Array) -> Array:
+    def _describe(self, features: Array) -> Array:
         """The direction of the aligned window at each place, of shape (n_places, d, n)."""
-        projected, energies, blank = self.windows.project(codes)
+        projected, energies, blank = self.windows.project(features)
         return directions(self.alignment(projected, energies), blank)
 
 

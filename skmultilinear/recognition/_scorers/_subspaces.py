@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skmultilinear._backend import batches, floored, identity, namespace
-from skmultilinear._typing import Array
-from skmultilinear.algebra._numerics import squared_norms
+from skmultilinear._backend import Array, Block, batches, floored, identity, namespace
+from skmultilinear._linalg import squared_norms
 from skmultilinear.recognition._scorers._base import Scorer
 from skmultilinear.recognition._scorers._embedding import Embedding
 
@@ -31,8 +30,8 @@ class LinearSubspaces(Scorer):
     def values_per_sample(self) -> int:
         return sum(self.embedding.matrix.shape) + 4 * self.max_samples
 
-    def embed(self, codes: Array) -> Array:
-        return self.embedding(codes)
+    def embed(self, features: Array) -> Array:
+        return self.embedding(features)
 
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         xp = namespace(samples)
@@ -44,11 +43,11 @@ class LinearSubspaces(Scorer):
         inverse = xp.linalg.inv(gram + RIDGE * identity(weights.shape[1], gram))
         return stored, roots * inverse
 
-    def scores(self, codes: Array, templates: Sequence[Array]) -> Array:
-        xp, (stored, inverses) = namespace(codes), templates
-        (n_people, count, size), n = stored.shape, codes.shape[0]
-        probes, explained = self._probes(self.embed(codes)), []
-        for people in batches(n_people, 16 * count * n, budget=2**20, on=codes):
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        xp, (stored, inverses) = namespace(features), templates
+        (n_people, count, size), n = stored.shape, features.shape[0]
+        probes, explained = self._probes(self.embed(features)), []
+        for people in batches(n_people, 16 * count * n, Block.ELEMENTWISE, on=features):
             kernel = self._kernel(xp.reshape(stored[people, ...], (-1, size)) @ probes.T)
             kernel = xp.reshape(kernel, (-1, count, n))
             kernel *= inverses[people, ...] @ kernel

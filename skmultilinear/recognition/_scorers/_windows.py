@@ -10,17 +10,16 @@ from typing import Self
 import numpy as np
 
 from skmultilinear._backend import (
+    Array,
+    cast_like,
     column_dots,
     contiguous,
-    like,
     namespace,
     take,
     to_host,
     working_dtype,
 )
-from skmultilinear._typing import Array
-from skmultilinear.algebra._groups import evenly
-from skmultilinear.algebra._numerics import leading
+from skmultilinear._linalg import evenly_spaced, leading
 from skmultilinear.recognition._scorers._embedding import scatter, whitener
 
 SIDE = 0.32  # of the map's; smaller windows tell less, and larger ones withstand less
@@ -39,21 +38,25 @@ class Windows:
     projection: Array
 
     @classmethod
-    def learn(cls, codes: Array, owners: Array, shape: tuple[int, int, int]) -> Self:
+    def learn(cls, features: Array, owners: Array, shape: tuple[int, int, int]) -> Self:
         """Whiten how a person's windows change from row to row, and keep the leading axes."""
         _, height, width = shape
         side = min(max(round(SIDE * (height * width) ** 0.5), 4), height, width)
         pairs = np.flatnonzero(owners[1:] == owners[:-1])
-        rows = pairs[evenly(len(pairs), N_PAIRS)] if len(pairs) else evenly(len(owners), N_PAIRS)
+        rows = (
+            pairs[evenly_spaced(len(pairs), N_PAIRS)]
+            if len(pairs)
+            else evenly_spaced(len(owners), N_PAIRS)
+        )
         first, second = (
-            _examples(to_host(take(codes, own)), shape, side)
+            _examples(to_host(take(features, own)), shape, side)
             for own in (rows, rows + 1 if len(pairs) else np.roll(rows, 1))
         )
         matrix = whitener(scatter(first - second), SHRINKAGE)
         length = int(np.clip(first.shape[1] // 2, MIN_LENGTH, MAX_LENGTH))
         total = matrix.T @ scatter(first - first.mean(axis=0)) @ matrix
-        matrix = matrix @ leading(total, length - 1, working_dtype(codes))
-        return cls(shape, side, like((matrix - matrix.mean(axis=0)).T, codes))
+        matrix = matrix @ leading(total, length - 1, working_dtype(features))
+        return cls(shape, side, cast_like((matrix - matrix.mean(axis=0)).T, features))
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -64,17 +67,19 @@ class Windows:
     def places(self) -> Array:
         """Positions half a window apart, of shape (n_places, 2)."""
         step = max(self.side // 2, 1)
-        return np.array(list(product(*(evenly(n, round((n - 1) / step) + 1) for n in self.grid))))
+        return np.array(
+            list(product(*(evenly_spaced(n, round((n - 1) / step) + 1) for n in self.grid)))
+        )
 
     def index(self, shifts: Array) -> Array:
         """The flat positions, (n_places, n_shifts), of the places when shifted within the map."""
         moved = np.moveaxis(self.places[:, None] + shifts, 2, 0)
         return np.asarray(np.ravel_multi_index(tuple(moved), self.grid, mode="clip"))
 
-    def project(self, codes: Array) -> tuple[Array, Array, Array]:
+    def project(self, features: Array) -> tuple[Array, Array, Array]:
         """Every window, (rows, columns, d, n); its squared length; and each image's blank level."""
-        xp, (rows, columns), side = namespace(codes), self.grid, self.side
-        maps = contiguous(xp.permute_dims(xp.reshape(codes, (-1, *self.shape)), (2, 3, 1, 0)))
+        xp, (rows, columns), side = namespace(features), self.grid, self.side
+        maps = contiguous(xp.permute_dims(xp.reshape(features, (-1, *self.shape)), (2, 3, 1, 0)))
         strips = xp.stack([maps[i : i + rows, ...] for i in range(side)], axis=2)
         shape = rows, self.projection.shape[1], -1
         windows = xp.stack(
@@ -97,9 +102,9 @@ def directions(windows: Array, blank: Array) -> Array:
     return vectors
 
 
-def _examples(codes: Array, shape: tuple[int, int, int], side: int) -> Array:
+def _examples(features: Array, shape: tuple[int, int, int], side: int) -> Array:
     """Every other window as a centred row of length one, ordered by column, row and channel."""
-    maps = codes.reshape(-1, *shape)
+    maps = features.reshape(-1, *shape)
     windows = np.lib.stride_tricks.sliding_window_view(maps, (side, side), axis=(2, 3))
     rows = windows[:, :, ::2, ::2].transpose(0, 2, 3, 5, 4, 1).reshape(-1, side**2 * shape[0])
     rows = rows - rows.mean(axis=1, keepdims=True)

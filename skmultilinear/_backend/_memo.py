@@ -1,0 +1,24 @@
+"""Costly results that are worked out on first use, and kept outside the fitted state."""
+
+from collections.abc import Callable
+from functools import wraps
+from threading import Lock
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+Result = TypeVar("Result")
+
+
+def remembered(method: Callable[..., Result]) -> Callable[..., Result]:
+    """For a method of a frozen value. A result lasts as long as the value, and is never pickled."""
+    memos: WeakKeyDictionary[object, tuple[Lock, dict[object, Result]]] = WeakKeyDictionary()
+
+    @wraps(method)
+    def recall(self: object, *args: object) -> Result:
+        lock, results = memos.get(self) or memos.setdefault(self, (Lock(), {}))
+        with lock:
+            if args not in results:
+                results[args] = method(self, *args)
+            return results[args]
+
+    return recall

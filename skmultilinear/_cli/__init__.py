@@ -1,0 +1,3 @@
+"""The command line."""
+
+from skmultilinear._cli._compare import main

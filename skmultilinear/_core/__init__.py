@@ -1,0 +1,51 @@
+"""What the estimators share: base classes, validation, the gallery and routing."""
+
+from skmultilinear._core._base import (
+    FactorEstimator,
+    check_input_features,
+    component_names,
+    transform_rows,
+)
+from skmultilinear._core._calibration import fit_temperature
+from skmultilinear._core._composite import (
+    enroll,
+    find_step,
+    fitted_steps,
+    predict_factors,
+    transform_through,
+)
+from skmultilinear._core._gallery import Gallery, Samples, stack_padded
+from skmultilinear._core._images import (
+    Layout,
+    as_stack,
+    check_image_shape,
+    is_picture,
+    separable,
+    shrink,
+    shrinking_matrix,
+    standardize,
+)
+from skmultilinear._core._model import Model
+from skmultilinear._core._recognizer import EnrollingRecognizer, ProbabilityMixin, Recognizer
+from skmultilinear._core._routing import (
+    aliases_of_factors,
+    count_rows,
+    fit_with,
+    join_rows,
+    names_of_factors,
+    requested,
+    route_to_fit,
+    sliceable,
+    take_metadata,
+    take_rows,
+)
+from skmultilinear._core._state import atomic, on_snapshot
+from skmultilinear._core._units import OVERSHOOT, WHITES
+from skmultilinear._core._validation import (
+    check_auto,
+    check_choice,
+    check_coefficients,
+    check_number,
+    check_samples,
+    check_size_pair,
+)

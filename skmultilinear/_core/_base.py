@@ -1,0 +1,86 @@
+"""What every estimator that learns from labelled factors has in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skmultilinear._backend import Array, Block, map_rows, namespace
+from skmultilinear._core._units import PixelUnit
+from skmultilinear._core._validation import check_samples
+from skmultilinear._labels import Grid
+
+INPUT_ATTRIBUTES = (
+    *("sample_shape_", "n_features_in_", "feature_names_in_", "factor_names_", "levels_"),
+    *("_reference", "_unit"),
+)
+
+
+class FactorEstimator(BaseEstimator):
+    """An estimator with ``fit(X, y, factors=None)``."""
+
+    __metadata_request__fit = {"factors": True}
+
+    sample_shape_: tuple[int, ...]
+    n_features_in_: int
+    _reference: Array  # empty, and on the device of the training samples
+    _unit: PixelUnit | None  # which probes must share
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.target_tags.required = True
+        if tags.transformer_tags is not None:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _read(self, X: Any, y: Any, factors: Any, *, classes: bool = False) -> tuple[Array, Grid]:
+        """Check the training data, and record its features and factors."""
+        X = check_samples(self, X, "fit")
+        grid = Grid.from_labels(y, factors, X.shape[0], classes=classes)
+        self.factor_names_, self.levels_ = list(grid.names), grid.by_name(grid.levels)
+        self._unit = PixelUnit.learn(X, is_image=len(self.sample_shape_) > 1)
+        return X, grid
+
+    def _read_as(self, other: "FactorEstimator") -> None:
+        """Record the features and factors that an inner estimator has read."""
+        for name in INPUT_ATTRIBUTES:
+            self.__dict__.pop(name, None)
+            if hasattr(other, name):
+                setattr(self, name, getattr(other, name))
+
+    def _as_samples(self, rows: Array) -> Array:
+        return namespace(rows).reshape(rows, (rows.shape[0], *self.sample_shape_))
+
+
+def transform_rows(method: Any, X: Array, values: int, block: Block = Block.PRODUCT) -> Array:
+    """Apply an estimator's method in blocks of rows. A Dask array gives a lazy one."""
+    return map_rows(method, X, values, block, lazy=True, limited=True)
+
+
+def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:
+    """Give a table of results the index of X, if X has one."""
+    return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+
+def component_names(name: str, count: int) -> list[str]:
+    """``view0, view1, ...``, with an underscore after a name that ends in a digit."""
+    return [f"{name}{'_' * name[-1:].isdigit()}{i}" for i in range(count)]
+
+
+def check_input_features(estimator: Any, input_features: Sequence[str] | None) -> None:
+    """Check the argument of ``get_feature_names_out``."""
+    check_is_fitted(estimator)
+    if input_features is None:
+        return
+    if not np.array_equal(getattr(estimator, "feature_names_in_", input_features), input_features):
+        raise ValueError("input_features is not equal to feature_names_in_.")
+    if len(input_features) != estimator.n_features_in_:
+        raise ValueError(
+            f"input_features should have length equal to the number of features "
+            f"({estimator.n_features_in_}); got {len(input_features)}."
+        )

@@ -1,0 +1,114 @@
+"""Reaching the recogniser inside a Pipeline or a search."""
+
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skmultilinear._core._base import index_like
+
+
+def predict_factors(estimator: Any, X: Any) -> pd.DataFrame:
+    """Estimate every factor, through any Pipelines and searches around the recogniser.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted recogniser, or a Pipeline or search that holds one.
+    X : array-like of shape (n_samples, ...)
+        The probes. The Pipeline's steps before the recogniser are applied to them.
+
+    Returns
+    -------
+    DataFrame of shape (n_samples, n_factors)
+        The target, then the other factors.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from skmultilinear import MultilinearProjectionCP
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, random_state=0)
+    >>> model = make_pipeline(StandardScaler(), MultilinearProjectionCP())
+    >>> _ = model.fit(faces.data, faces.target, multilinearprojectioncp__factors=faces.factors)
+    >>> predict_factors(model, faces.data[:1])
+       target  view  illumination
+    0       0   -60           -50
+    """
+    earlier, recognizer = find_step(estimator, "predict_factors")
+    return index_like(recognizer.predict_factors(transform_through(earlier, X)), X)
+
+
+def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
+    """Add people to the recogniser inside any Pipelines and searches, without refitting.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted recogniser, or a Pipeline or search that ends in one.
+    X : array-like of shape (n_samples, ...)
+        The new samples. The Pipeline's steps before the recogniser are applied to them.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+        Any of the other factors that are known.
+
+    Returns
+    -------
+    estimator
+        The same estimator, changed in place.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from skmultilinear import MultilinearProjectionCP
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, random_state=0)
+    >>> X, y, factors = faces.data[:108], faces.target[:108], faces.factors[:108]
+    >>> model = make_pipeline(StandardScaler(), MultilinearProjectionCP())
+    >>> _ = model.fit(X, y, multilinearprojectioncp__factors=factors)
+    >>> enroll(model, faces.data[-2:], [3, 3]).classes_
+    array([0, 1, 2, 3])
+    """
+    earlier, recognizer = find_step(estimator, "enroll")
+    if recognizer is not (last := fitted_steps(estimator)[-1]):
+        raise ValueError(
+            f"The Pipeline's predictions come from {type(last).__name__}, which cannot learn new "
+            "classes. End the Pipeline with the recogniser, or fit it again."
+        )
+    recognizer.enroll(transform_through(earlier, X), y, factors=factors)
+    return estimator
+
+
+def find_step(
+    estimator: Any, method: str, wanted: str = "a recogniser that has it"
+) -> tuple[list[Any], Any]:
+    """The transformers before the last step that has a method, and that step."""
+    check_is_fitted(estimator)
+    chain = fitted_steps(estimator)
+    for position in reversed(range(len(chain))):
+        if hasattr(chain[position], method):
+            return chain[:position], chain[position]
+    raise ValueError(
+        f"{type(estimator).__name__} neither has {method} nor holds a step that has. Pass "
+        f"{wanted}, alone, in a Pipeline, or in a search that was fitted with refit."
+    )
+
+
+def fitted_steps(estimator: Any) -> list[Any]:
+    """The fitted estimators that samples pass through, in order."""
+    if hasattr(estimator, "best_estimator_"):
+        return fitted_steps(estimator.best_estimator_)
+    if isinstance(estimator, Pipeline):
+        return [inner for _, step in estimator.steps for inner in fitted_steps(step)]
+    return [] if estimator in (None, "passthrough") else [estimator]
+
+
+def transform_through(transformers: list[Any], X: Any) -> Any:
+    """Pass samples through fitted transformers."""
+    for transformer in transformers:
+        X = transformer.transform(X)
+    return X

@@ -1,0 +1,128 @@
+"""The people whom a recogniser knows: their labels, their samples and their templates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._backend import Array, namespace, on_host, take, zeros
+from skmultilinear._labels import TARGET, encode, join, kind, locate
+from skmultilinear._linalg import Groups
+
+
+class Samples(NamedTuple):
+    """Samples as a recogniser has reduced them, and what it knows of their conditions."""
+
+    values: Array
+    conditions: Array  # on the host
+
+    def select(self, rows: Array) -> "Samples":
+        """Some of the samples."""
+        return Samples(take(self.values, rows), self.conditions[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Samples"]) -> "Samples":
+        """All the samples of several parts."""
+        values, conditions = zip(*parts, strict=True)
+        return cls(namespace(values[0]).concat(values), np.concatenate(conditions))
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Sorted labels, and the entries that probes are matched to. Every change gives a new gallery.
+
+    Entry i belongs to ``levels[owners[i]]``, and has ``samples[i]`` and row i of each array in
+    `templates`. An entry without samples, such as a signature that a decomposition gave, cannot be
+    learnt again, so further samples of its owner make a second entry.
+    """
+
+    levels: pd.Index
+    owners: Array
+    samples: tuple[Samples | None, ...]
+    templates: Mapping[str, Array] = field(default_factory=dict)
+    text_array: bool = False
+
+    @classmethod
+    def of(cls, levels: pd.Index, y: Any, samples: Sequence[Samples] = ()) -> "Gallery":
+        """One entry for each trained level, as yet without a template."""
+        text_array = kind(levels) == "string" and _is_text_array(y) and _numpy_keeps(levels)
+        own = tuple(samples) or (None,) * len(levels)
+        return cls(levels, np.arange(len(levels)), own, text_array=text_array)
+
+    @property
+    def classes(self) -> Array:
+        """The labels, in the type that y had."""
+        return np.asarray(self.levels, dtype=str if self.text_array else None)
+
+    def samples_of(self, entries: Array) -> list[Samples]:
+        """The samples of those entries that have some."""
+        return [own for entry in entries if (own := self.samples[entry]) is not None]
+
+    def with_samples(self, labels: pd.Series, new: Samples) -> tuple["Gallery", Array]:
+        """The gallery with these samples added, and the entries that now need a template."""
+        owners, levels = encode(join(self.levels[self.owners], labels), by_value=True)
+        owners, new_owners = owners[: len(self.owners)].tolist(), owners[len(self.owners) :]
+        samples, changed = list(self.samples), []
+        entries = {owner: i for i, owner in enumerate(owners) if samples[i] is not None}
+        for owner in np.unique(new_owners).tolist():
+            if owner not in entries:
+                entries[owner] = len(owners)
+                owners.append(owner)
+                samples.append(None)
+            entry, own = entries[owner], new.select(np.flatnonzero(new_owners == owner))
+            earlier = samples[entry]
+            samples[entry] = own if earlier is None else Samples.join([earlier, own])
+            changed.append(entry)
+        text_array = self.text_array and _numpy_keeps(labels)
+        grown = replace(
+            self,
+            levels=levels,
+            owners=np.array(owners),
+            samples=tuple(samples),
+            text_array=text_array,
+        )
+        return grown, np.sort(changed)
+
+    def with_templates(self, entries: Array, new: Mapping[str, Array]) -> "Gallery":
+        """The gallery in which ``entries[i]``, which ascend, has row i of each new array."""
+        if len(entries) == len(self.owners):
+            return replace(self, templates=dict(new))
+        templates = dict(self.templates)
+        for name, rows in new.items():
+            index = np.arange(len(self.owners))
+            index[entries] = templates[name].shape[0] + np.arange(len(entries))
+            templates[name] = take(stack_padded([templates[name], rows]), index)
+        return replace(self, templates=templates)
+
+    def first_entries(self, labels: pd.Series) -> Array:
+        """The oldest entry of each label: its trained one, if it has one."""
+        return np.unique(self.owners, return_index=True)[1][locate(self.levels, labels, TARGET)]
+
+    def best(self, scores: Array) -> Array:
+        """From a score for each entry, (n, n_entries), each label's highest, (n, n_labels)."""
+        if len(self.owners) == len(self.levels):
+            return take(scores, np.argsort(self.owners), axis=1)
+        groups = Groups(self.owners)
+        return groups.reduce(namespace(scores).max, groups.sort(scores.T)).T
+
+
+def _is_text_array(y: Any) -> bool:
+    """Whether y is a list or a NumPy array of text, as opposed to a column of a table."""
+    return isinstance(y, list | tuple) or (on_host(y) and y.dtype.kind == "U")
+
+
+def _numpy_keeps(texts: pd.Index | pd.Series) -> bool:
+    """NumPy's own text type drops a final null character."""
+    return not any(text.endswith("\0") for text in texts)
+
+
+def stack_padded(parts: Sequence[Array]) -> Array:
+    """Join templates along the first axis. Smaller ones end in zeros along the others."""
+    largest = np.max([part.shape[1:] for part in parts], axis=0).tolist()
+    joined, start = zeros((sum(part.shape[0] for part in parts), *largest), parts[0]), 0
+    for part in parts:
+        joined[slice(start, start + part.shape[0]), *map(slice, part.shape[1:])] = part
+        start += part.shape[0]
+    return joined

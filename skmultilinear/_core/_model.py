@@ -1,0 +1,50 @@
+"""What a recogniser has learnt, as one value."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._backend import Array
+from skmultilinear._core._gallery import Gallery
+from skmultilinear._labels import FactorDict, Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
+    """The labels, the gallery, and in a subclass whatever arrays it needs to match probes.
+
+    A model never changes. Its methods get a block of flat probes, of shape (n, n_features), in the
+    user's dtype. They refuse NaN by passing their first product with it through `check_finite`.
+    """
+
+    grid: Grid
+    gallery: Gallery
+
+    @abstractmethod
+    def scores(self, X: Array) -> Array:
+        """A score for each entry of the gallery, of shape (n, n_entries); higher is closer."""
+
+    @abstractmethod
+    def estimate(self, X: Array) -> Array:
+        """The best entry, then the code of each other factor, (n, n_factors), on the host."""
+
+    def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
+        """The model with more samples. Only an `EnrollingRecognizer` needs it."""
+        raise NotImplementedError
+
+    def values_per_probe(self, n_features: int) -> int:
+        """About how many numbers the temporary arrays hold, which sets the size of the blocks."""
+        return 2 * n_features + 6 * len(self.gallery.owners)
+
+    def class_scores(self, X: Array) -> Array:
+        """Each label's best score, of shape (n, n_classes)."""
+        return self.gallery.best(self.scores(X))
+
+    def labels(self, estimates: Array) -> FactorDict:
+        """The labels that the columns of :meth:`estimate` stand for, by factor name."""
+        entries, *codes = estimates.astype(np.intp).T
+        others = (levels.take(own) for levels, own in zip(self.grid.levels[1:], codes, strict=True))
+        return self.grid.by_name([self.gallery.levels.take(self.gallery.owners[entries]), *others])
