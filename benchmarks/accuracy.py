@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, normalize
 from sklearn.svm import SVC
-from splits import SUITES
+from splits import SUITES, available
 
 import skmultilinear as ml
 from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
@@ -110,7 +110,9 @@ def measure(split, folder, models, with_peers):
 
 
 def report(suite, folder, models, *, with_peers, n_jobs=-1):
-    splits = SUITES[suite]
+    splits = available(SUITES[suite], folder)
+    if not splits:
+        return print(f"\n{suite}: none of its data sets is in {folder}")
     jobs = (delayed(measure)(split, folder, models, with_peers) for split in splits.values())
     results = zip(*Parallel(n_jobs)(jobs), strict=True)
     for title, columns, digits in zip(("% correct", "calibration"), results, (1, 2), strict=True):

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,11 @@ def report(title, ours, peers):
     print(f"\n{title:<58}{ours:8.3f} s")
     for name, theirs in peers.items():
         print(f"  {name:<56}{theirs:8.3f} s {theirs / ours:8.2f} x ours", flush=True)
+
+
+def has(folder, name):
+    """Whether a data set's file is there. The scripts leave out the sets that are not."""
+    return Path(folder, f"{name}.npz").exists()
 
 
 def read_npz(path):

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from common import TRAINED_ANGLES, read_npz
+from common import TRAINED_ANGLES, has, read_npz
 from joblib import Parallel, delayed
 from PIL import Image
 from splits import NEAR
@@ -37,6 +37,8 @@ def projection_enrolment(folder):
         ("yale_b", 26, "index >= 0"),
         ("heads_lit", 54, f"view in {TRAINED_ANGLES}"),
     ):
+        if not has(folder, name):
+            continue
         X, t = read_npz(f"{folder}/{name}.npz")
         train, new = (
             t[t.person <= last].query(trained),
@@ -102,7 +104,8 @@ def open_gallery(folder, name, seed):
 
 
 def strangers(folder):
-    runs = list(product(GALLERIES, range(N_GALLERIES)))
+    names = [name for name, (file, *_) in GALLERIES.items() if has(folder, file)]
+    runs = list(product(names, range(N_GALLERIES)))
     rates = Parallel(-1)(delayed(open_gallery)(folder, *run) for run in runs)
     table = 100 * pd.DataFrame(rates, [name for name, _ in runs])
     return table.groupby(level=0, sort=False).agg(["mean", "max"]).round(1).to_string()
@@ -117,6 +120,8 @@ def synthesis(folder):
         ("umist", "frame >= 0", "frame", 9),
         ("pointing04", "tilt == 0 & series == 1", "view", 0),
     ):
+        if not has(folder, name):
+            continue
         X, t = read_npz(f"{folder}/{name}.npz")
         index = t.query(rows).reset_index().pivot(index="person", columns=factor, values="index")
         index = index.dropna(axis=1).astype(int)
@@ -146,14 +151,9 @@ def views_between(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="the folder of .npz files")
+    parser.add_argument("folder", help="the .npz files: at least pointing04, yale_b and coil20")
     folder = parser.parse_args().folder
-    measures = (
-        synthesis,
-        missing_cells,
-        projection_enrolment,
-        frontal_enrolment,
-        views_between,
-    )
+    measures = [synthesis, missing_cells, projection_enrolment, frontal_enrolment]
+    measures += [views_between] * has(folder, "heads_turning")
     print(strangers(folder), end="\n\n")
     print(*Parallel(-1)(delayed(measure)(folder) for measure in measures), sep="\n\n")

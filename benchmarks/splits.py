@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from common import TRAINED_ANGLES, read_npz
+from common import TRAINED_ANGLES, has, read_npz
 from scipy import ndimage
 
 
@@ -30,6 +30,15 @@ class Split:
         if self.source == "pie":  # the numbers of its cameras and flashes are in no order
             names = names.astype(str)
         return samples, t[self.target], names, folds
+
+
+def available(splits, folder):
+    """The splits whose files are in the folder. COIL's objects cover the spoiled probes."""
+    return {
+        name: split
+        for name, split in splits.items()
+        if has(folder, split.source) and (not split.spoil or has(folder, "coil20"))
+    }
 
 
 def rest(*trained):

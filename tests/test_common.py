@@ -112,7 +112,9 @@ DEGENERATE = {
 
 
 @each(ALL)
-@pytest.mark.filterwarnings("ignore:n_components was lowered")
+@pytest.mark.filterwarnings(
+    "ignore:n_components was lowered", "ignore:X is flat", "ignore:.*own samples are rejected"
+)
 @pytest.mark.parametrize("case", DEGENERATE)
 def test_degenerate_data_gives_finite_answers(estimator, data, case):
     X, y, factors = DEGENERATE[case](*data[:3])

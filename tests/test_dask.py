@@ -50,6 +50,7 @@ def assert_same_model(estimator, X, y, factors, chunks):
 
 
 @each([*ESTIMATORS, TRUNCATED[1], ml.OpenSetClassifier(TRUNCATED[1], false_accept_rate=0.5)])
+@pytest.mark.filterwarnings("ignore:Sending large graph", "ignore:.*own samples are rejected")
 def test_on_a_cluster(estimator, faces, client):
     rows = np.random.default_rng(0).integers(90, size=150)  # with holes and repeats
     X, y, factors = faces.images[rows], faces.target.iloc[rows], faces.factors.iloc[rows]

@@ -11,6 +11,7 @@ SCRIPT = """
 import resource, warnings
 import numpy as np, pandas as pd, pytest
 from skmultilinear import MultilinearClassifier, OpenSetClassifier
+from skmultilinear.algebra import mode_product
 from skmultilinear.preprocessing import LocalContrast
 from tests.estimators import ESTIMATORS
 
@@ -48,6 +49,8 @@ many = rng.normal(size=(90_000, 20)) + rng.normal(size=(10, 20))[np.arange(90_00
 model = MultilinearClassifier().fit(many[:80_000], np.arange(80_000) % 10)
 assert model.enroll(many[80_000:] + 3, [10] * 10_000).score(many[:99] + 3, [10] * 99) > 0.9
 
+with pytest.raises(ValueError, match="limit"):
+    mode_product(np.ones((1, 10**5)), np.ones((10**5, 1)), 0)
 with pytest.raises(ValueError, match="limit"):
     LocalContrast().fit(wide)
 """

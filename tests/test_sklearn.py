@@ -16,7 +16,10 @@ from skmultilinear.model_selection import LeaveOneViewOut, rank_grid
 from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 from tests.estimators import ESTIMATORS, each
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*own samples are rejected")
+# scikit-learn's checks pass a few flat samples, and no factors.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*own samples are rejected", "ignore:factors is missing", "ignore:X is flat"
+)
 PUBLIC = [
     *ESTIMATORS,
     OpenSetClassifier(),

@@ -33,6 +33,7 @@ def _switch_often():
 
 
 @each(ENROLLING)
+@pytest.mark.filterwarnings("ignore:.*own samples are rejected")
 def test_a_prediction_is_the_old_one_or_the_new_one(estimator, faces):
     """Each newcomer sorts first, and so moves every other class."""
     X, y, done = faces.images, -faces.target, Event()

@@ -47,6 +47,5 @@ from skmultilinear._backend._threads import (
     for_blocks,
     keep_blas_on_this_thread,
     map_blocks,
-    thread_count,
 )
 from skmultilinear._backend._warnings import filters_kept, warn

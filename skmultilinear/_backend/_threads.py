@@ -67,6 +67,9 @@ def map_blocks(
         return
     with block_threads() as available:
         config, n_threads = get_config(), min(available, at_most)
+        if n_threads == 1:  # another caller has just taken them
+            yield from map(function, blocks)
+            return
         config["working_memory"] /= n_threads
         with ThreadPoolExecutor(
             n_threads, initializer=_start_worker, initargs=(config,)

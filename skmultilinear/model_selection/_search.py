@@ -15,7 +15,7 @@ from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 from tqdm import tqdm
 
-from skmultilinear._backend import block_threads, thread_count, warn
+from skmultilinear._backend import block_threads, warn
 from skmultilinear._core import aliases_of_factors, atomic, check_choice, count_rows, requested
 from skmultilinear._labels import TARGET, read_factors
 from skmultilinear.model_selection._candidate import (
@@ -146,7 +146,7 @@ class RankSearchCV(GridSearchCV):
             warnings.filterwarnings(
                 "ignore", "One or more of the (test|train) scores are non-finite"
             )
-            if share and self._suits_threads(work):
+            if share and self.n_jobs != 1 and self._suits_threads(work):
                 run.threads = self._take_threads(threads)
             self.estimator, self.scoring, self.cv = Candidate(self.estimator, run), scorer, splits
             self.refit = scorer.single if scorer.single and self.refit is True else self.refit
@@ -202,15 +202,12 @@ class RankSearchCV(GridSearchCV):
 
     def _take_threads(self, stack: ExitStack) -> ExitStack | None:
         """Run the candidates on BLAS's threads, unless the user has chosen otherwise."""
-        by_default = self.n_jobs is None and joblib.effective_n_jobs(None) == 1
-        if (thread_count() if by_default else joblib.effective_n_jobs(self.n_jobs)) == 1:
-            return None
         n_threads = stack.enter_context(block_threads())
-        config = (
-            {"backend": "threading", "n_jobs": n_threads} if by_default else {"prefer": "threads"}
-        )
-        stack.enter_context(joblib.parallel_config(**config))
-        return stack
+        if self.n_jobs is None and joblib.effective_n_jobs(None) == 1:
+            stack.enter_context(joblib.parallel_config("threading", n_jobs=n_threads))
+        else:
+            stack.enter_context(joblib.parallel_config(prefer="threads"))
+        return stack if n_threads > 1 else None
 
     def _name_results(self, scorer: CandidateScorer) -> None:
         """Turn the results for candidates and their extra scores into those for the user's."""

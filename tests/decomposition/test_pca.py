@@ -41,6 +41,15 @@ def test_transform_is_the_pseudo_inverse(ranks):
     assert_allclose(pca.inverse_transform(responses), responses @ basis + pca.mean_)
 
 
+def test_the_tucker_model_projects_and_solves_with_a_ridge():
+    pca = MultilinearPCA(RANKS).fit(X, y, factors)
+    basis = pca.basis_.reshape(-1, 80)
+    products, gram = (X - pca.mean_) @ basis.T, basis @ basis.T
+    ridged = gram + 0.5 * np.linalg.eigvalsh(gram).mean() * np.eye(12)
+    assert_allclose(pca.tucker_.project(X), products, atol=1e-9)
+    assert_allclose(pca.tucker_.solve(X, 0.5), np.linalg.solve(ridged, products.T).T, atol=1e-9)
+
+
 def test_repeated_cells_are_averaged():
     noise = np.random.default_rng(0).normal(size=(10, 80))
     rows = np.r_[:120, :10]

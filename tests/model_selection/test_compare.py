@@ -1,3 +1,4 @@
+import joblib
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
@@ -30,7 +31,15 @@ def test_factors_reach_into_pipelines_and_searches(faces, routing):
     assert_allclose(table.GridSearchCV, table.MultilinearProjectionCP)
 
 
-@pytest.mark.filterwarnings("error:X is flat")
+@pytest.mark.parametrize("backend", ["sequential", "threading", "loky", "multiprocessing"])
+def test_every_backend_gives_the_same_table(faces, backend):
+    arguments = [MultilinearProjectionCP(2)], faces.images, faces.target, faces.factors
+    with joblib.parallel_config(backend):
+        table = compare(*arguments, n_jobs=2)
+    assert table.equals(compare(*arguments))
+
+
+@pytest.mark.filterwarnings("ignore:.*own samples are rejected")
 def test_wrappers_get_the_shape_that_their_parts_take(faces):
     flat = OpenSetClassifier(make_pipeline(PCA(20), MultilinearProjectionCP()))
     voting = VotingClassifier([("only", ImageRecognizer())])

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
@@ -191,7 +190,7 @@ def test_a_splitter_sees_the_samples_and_the_grid_may_replace_the_model(faces):
 
 
 def test_weights_reach_the_scorer(faces, routing):
-    model, scoring, labels = LogisticRegression(), "accuracy", {}
+    model, scoring, labels = SVC(), "accuracy", {}
     if routing:
         model, labels = MultilinearProjectionCP(2), {"factors": faces.factors}
         scoring = make_scorer(accuracy_score).set_score_request(sample_weight=True)

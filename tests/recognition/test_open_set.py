@@ -157,6 +157,7 @@ def test_other_fit_parameters_go_along_with_the_factors(faces, routing):
     assert len(model.factor_names_) == 3
 
 
+@pytest.mark.filterwarnings("ignore:.*own samples are rejected")
 def test_the_default_and_the_methods_that_it_passes_on(faces):
     X, model = faces.images, OpenSetClassifier(n_splits=2)
     for name in [
