@@ -191,10 +191,7 @@ RESERVED_FAR = {
     ),
     "COIL, one side": Split("coil20", lambda t: rest(t.view <= 60), target="object"),
     "Pointing, tilted": Split(
-        "pointing04",
-        lambda t: [(t.tilt.abs() <= 15, t.tilt.abs() == 60)],
-        POSED,
-        "abs(view) <= 45",
+        "pointing04", lambda t: [(t.tilt.abs() <= 15, t.tilt.abs() == 60)], POSED, "abs(view) <= 45"
     ),
     "lit heads, other side": Split(
         "heads_lit",

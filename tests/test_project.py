@@ -25,6 +25,16 @@ def test_the_code_on_a_page_runs(page):
     assert len(namespace) > 1
 
 
+@pytest.mark.parametrize("page", ["architecture", "mathematics"])
+def test_a_page_points_at_code_that_is_there(page):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    pointers = re.findall(r"`([\w.]+)`\s+in\s+`([\w/]+\.py)`", text)
+    assert len(pointers) > 10
+    for names, path in pointers:
+        defined = re.findall(r"(?:def|class) (\w+)", (PACKAGE / path).read_text())
+        assert set(names.split(".")) <= set(defined), (names, path)
+
+
 def imports():
     """Each source file, as parts of its path, with those of each module that it imports."""
     for path in PACKAGE.rglob("*.py"):

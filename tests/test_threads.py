@@ -112,6 +112,18 @@ def test_a_call_may_outlast_a_users_own_block():
     assert warnings.filters == before
 
 
+def test_a_search_gives_the_threads_back_whether_or_not_it_fails(faces):
+    search = ml.model_selection.RankSearchCV(
+        ml.MultilinearProjectionCP(), {}, n_jobs=2, refit=False
+    )
+    with threadpool_limits(2):
+        before = list(warnings.filters), threadpool_info()
+        search.fit(faces.data, faces.target)
+        with pytest.raises(ValueError, match="alpha"):
+            search.set_params(param_grid={"alpha": [-1]}).fit(faces.data, faces.target)
+        assert (warnings.filters, threadpool_info()) == before
+
+
 def test_a_failure_in_adding_up_gives_the_threads_back():
     with threadpool_limits(2):
         before = threadpool_info()

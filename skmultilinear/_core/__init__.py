@@ -1,11 +1,6 @@
 """What the estimators share: base classes, validation, the gallery and routing."""
 
-from skmultilinear._core._base import (
-    FactorEstimator,
-    check_input_features,
-    component_names,
-    transform_rows,
-)
+from skmultilinear._core._base import FactorEstimator, NamedTransformerMixin, component_names
 from skmultilinear._core._calibration import fit_temperature
 from skmultilinear._core._composite import (
     enroll,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import Array, Block, map_rows, namespace
+from skmultilinear._backend import Array, namespace
 from skmultilinear._core._units import PixelUnit
 from skmultilinear._core._validation import check_samples
 from skmultilinear._labels import Grid
@@ -57,11 +57,6 @@ class FactorEstimator(BaseEstimator):
         return namespace(rows).reshape(rows, (rows.shape[0], *self.sample_shape_))
 
 
-def transform_rows(method: Any, X: Array, values: int, block: Block = Block.PRODUCT) -> Array:
-    """Apply an estimator's method in blocks of rows. A Dask array gives a lazy one."""
-    return map_rows(method, X, values, block, lazy=True, limited=True)
-
-
 def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:
     """Give a table of results the index of X, if X has one."""
     return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
@@ -72,15 +67,31 @@ def component_names(name: str, count: int) -> list[str]:
     return [f"{name}{'_' * name[-1:].isdigit()}{i}" for i in range(count)]
 
 
-def check_input_features(estimator: Any, input_features: Sequence[str] | None) -> None:
-    """Check the argument of ``get_feature_names_out``."""
-    check_is_fitted(estimator)
-    if input_features is None:
-        return
-    if not np.array_equal(getattr(estimator, "feature_names_in_", input_features), input_features):
-        raise ValueError("input_features is not equal to feature_names_in_.")
-    if len(input_features) != estimator.n_features_in_:
-        raise ValueError(
-            f"input_features should have length equal to the number of features "
-            f"({estimator.n_features_in_}); got {len(input_features)}."
-        )
+class NamedTransformerMixin(TransformerMixin):
+    """For a transformer whose ``_output_names`` gives the names of its columns."""
+
+    def get_feature_names_out(self: Any, input_features: Sequence[str] | None = None) -> Array:
+        """Name the columns of :meth:`transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            The names.
+        """
+        check_is_fitted(self)
+        if input_features is not None:
+            if not np.array_equal(
+                getattr(self, "feature_names_in_", input_features), input_features
+            ):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to the number of features "
+                    f"({self.n_features_in_}); got {len(input_features)}."
+                )
+        return np.array(self._output_names(), dtype=object)

@@ -1,28 +1,19 @@
 """Turning scores into probabilities."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from skmultilinear._backend import Array
 
-OUTLIERS = 0.05
+OUTLIERS = 0.05  # the share of samples that may be spoiled or mislabelled
 
 
-class Calibration(NamedTuple):
-    """A temperature, and the log loss at it."""
-
-    temperature: float
-    loss: float
-
-
-def fit_temperature(scores: Array, truth: Array) -> Calibration:
+def fit_temperature(scores: Array, truth: Array) -> float:
     """The T for which ``softmax(scores / T)`` has the least log loss on held-out samples."""
     scores = (scores - scores.mean(axis=1, keepdims=True)).astype(np.float64)
     spread = float(np.sqrt(np.mean(scores**2)))
     if not spread:
-        return Calibration(1.0, float(np.log(scores.shape[1])))
+        return 1.0
     # As in Platt scaling, half an error is assumed, so that no errors do not mean certainty.
     rows, doubt = np.arange(len(truth)), 0.5 / (len(truth) + 1)
     rivals = np.where(np.arange(scores.shape[1]) == truth[:, None], -np.inf, scores).argmax(axis=1)
@@ -41,4 +32,4 @@ def fit_temperature(scores: Array, truth: Array) -> Calibration:
     start = min(range(-7, 2), key=loss)
     best = minimize_scalar(loss, bounds=(start - 1, start + 1), options={"xatol": 0.02})
     # Rounded, so that the last digits of the scores do not show in the result.
-    return Calibration(spread * float(np.exp(np.round(best.x, 1))), float(best.fun))
+    return spread * float(np.exp(np.round(best.x, 1)))

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import Array
+from skmultilinear._backend import Array, namespace
 from skmultilinear._core._gallery import Gallery
 from skmultilinear._labels import FactorDict, Grid
+from skmultilinear._linalg import softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,18 @@ class Model(ABC):
     def class_scores(self, X: Array) -> Array:
         """Each label's best score, of shape (n, n_classes)."""
         return self.gallery.best(self.scores(X))
+
+    def best_classes(self, X: Array) -> Array:
+        """The position of each probe's label among the classes."""
+        return namespace(X).argmax(self.class_scores(X), axis=1)
+
+    def probabilities(self, X: Array) -> Array:
+        """Of each class, if the scores are log-likelihoods."""
+        return softmax(self.class_scores(X), axis=1)
+
+    def familiarity(self, X: Array) -> Array:
+        """How much each probe looks like someone in the gallery."""
+        return namespace(X).max(self.scores(X), axis=1)
 
     def labels(self, estimates: Array) -> FactorDict:
         """The labels that the columns of :meth:`estimate` stand for, by factor name."""

@@ -1,28 +1,17 @@
 """The methods that every recogniser derives from its scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from skmultilinear._backend import (
-    Array,
-    is_real,
-    map_rows,
-    namespace,
-    on_device,
-    to_device,
-    to_host,
-)
+from skmultilinear._backend import Array, is_real, map_rows, on_device, to_device, to_host
 from skmultilinear._core._base import FactorEstimator, index_like
 from skmultilinear._core._model import Model
 from skmultilinear._core._state import atomic, on_snapshot
 from skmultilinear._core._validation import check_samples
 from skmultilinear._labels import accuracy, check_kind, read_factors, read_target
-from skmultilinear._linalg import softmax
 
 
 class Recognizer(ClassifierMixin, FactorEstimator, ABC):
@@ -75,7 +64,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples,)
             Labels from ``classes_``.
         """
-        best = self._map(_best_classes, X, "predict")
+        best = self._map("predict", X, "best_classes")
         labels = self.classes_[to_host(best)]
         return to_device(labels, best) if is_real(labels) else labels
 
@@ -93,7 +82,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The scores. With two classes, the second's less the first's, of shape (n_samples,).
         """
-        scores = self._map(Model.class_scores, X, "decision_function")
+        scores = self._map("decision_function", X, "class_scores")
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @on_snapshot
@@ -108,9 +97,11 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         Returns
         -------
         ndarray of shape (n_samples,)
-            The score of the best class; higher is more familiar.
+            Higher is more familiar. In the papers' recognisers it is the best class's score. In
+            ours it is how far that stands out from the others, in their standard deviations; with
+            one class, its own score.
         """
-        return self._map(_best_scores, X, "score_samples")
+        return self._map("score_samples", X, "familiarity")
 
     @on_snapshot
     def predict_factors(self, X: Any) -> pd.DataFrame:
@@ -126,7 +117,7 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         DataFrame of shape (n_samples, n_factors)
             The columns are ``factor_names_``, each in the type that its labels had.
         """
-        estimates = self._map(_estimates, X, "predict_factors")
+        estimates = self._map("predict_factors", X, "estimate")
         return index_like(pd.DataFrame(self._model.labels(estimates)), X)
 
     @on_snapshot
@@ -152,11 +143,14 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         check_kind(truth, self._model.gallery.levels, "The labels in y", loosely=True)
         return accuracy(truth, guesses, None if sample_weight is None else to_host(sample_weight))
 
-    def _map(self, function: Callable[[Any, Array], Array], X: Any, method: str) -> Array:
-        """Check the probes, and apply ``function(model, probes)`` to them in blocks."""
+    def _map(self, method: str, X: Any, model_method: str) -> Array:
+        """Check the probes of a public method, and hand them to one of the model's in blocks."""
         X = check_samples(self, X, method)
-        values = self._model.values_per_probe(X.shape[1])
-        return map_rows(partial(function, self._model), X, values, limited=True)
+        function, values = (
+            getattr(self._model, model_method),
+            self._model.values_per_probe(X.shape[1]),
+        )
+        return map_rows(function, X, values, lazy=method == "transform", limited=True)
 
 
 class ProbabilityMixin:
@@ -176,7 +170,7 @@ class ProbabilityMixin:
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of ``classes_``.
         """
-        return self._map(_probabilities, X, "predict_proba")
+        return self._map("predict_proba", X, "probabilities")
 
 
 class EnrollingRecognizer(Recognizer):
@@ -208,19 +202,3 @@ class EnrollingRecognizer(Recognizer):
         X, factors = X if on_device(X) else to_host(X), read_factors(factors, X.shape[0])
         self._model = self._model.enrolled(X, y, factors)
         return self
-
-
-def _best_classes(model: Model, X: Array) -> Array:
-    return namespace(X).argmax(model.class_scores(X), axis=1)
-
-
-def _best_scores(model: Model, X: Array) -> Array:
-    return namespace(X).max(model.scores(X), axis=1)
-
-
-def _probabilities(model: Model, X: Array) -> Array:
-    return softmax(model.class_scores(X), axis=1)
-
-
-def _estimates(model: Model, X: Array) -> Array:
-    return model.estimate(X)

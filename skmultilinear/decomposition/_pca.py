@@ -1,23 +1,20 @@
 """Multilinear PCA: the TensorFaces model."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import product
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array, block_threads, namespace
 from skmultilinear._core import (
     FactorEstimator,
+    NamedTransformerMixin,
     atomic,
     check_choice,
     check_coefficients,
-    check_input_features,
     check_number,
     check_samples,
     component_names,
@@ -29,7 +26,7 @@ from skmultilinear._tensor import CellMap, GramSource, check_levels, fit_modes, 
 from skmultilinear.decomposition._tucker import TuckerModel
 
 
-class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
+class MultilinearPCA(NamedTransformerMixin, RanksMixin, FactorEstimator):
     r"""Multilinear PCA (TensorFaces): one set of components for each factor.
 
     The sample of person p under view v and light l is modelled as
@@ -178,7 +175,7 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         Returns
         -------
         ndarray of shape (n_samples, product of the ranks)
-            The flattened responses.
+            The flattened responses, named ``target0_view0, target0_view1, ...``.
         """
         X = check_samples(self, X, "transform")
         return self.tucker_.solve(X)
@@ -220,27 +217,14 @@ class MultilinearPCA(TransformerMixin, RanksMixin, FactorEstimator):
         vectors = [matrices[m][grid.locate(m, own)] for m, own in enumerate(grid.read_table(table))]
         return self._as_samples(self.tucker_.synthesize(vectors))
 
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
-        """Name the columns of :meth:`transform`: ``target0_view0, target0_view1, ...``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            Only checked against the names seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of str objects
-            The names.
-        """
-        check_input_features(self, input_features)
-        names = product(*(matrix.columns for matrix in self.mode_matrices_.values()))
-        return np.array(["_".join(parts) for parts in names], dtype=object)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.array_api_support = True
         return tags
+
+    def _output_names(self) -> list[str]:
+        names = product(*(matrix.columns for matrix in self.mode_matrices_.values()))
+        return ["_".join(parts) for parts in names]
 
     def _data_tensor(self, X: Array, grid: Grid) -> GramSource:
         """The tensor D, with a mode for each factor and the features last."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from skmultilinear._backend import Array, check_output, map_rows, remembered, take
-from skmultilinear._core import transform_rows
 from skmultilinear._labels import Grid
 from skmultilinear._linalg import Solver, Span, outer_rows
 
@@ -78,7 +77,7 @@ class TuckerModel:
         ndarray of shape (n_samples, product of the ranks)
             The flattened responses. A Dask array gives a lazy one.
         """
-        return transform_rows(self._solver(alpha).solve, X, 2 * self.span.size)
+        return map_rows(self._solver(alpha).solve, X, 2 * self.span.size, lazy=True, limited=True)
 
     def synthesize(self, vectors: Sequence[Array]) -> Array:
         """Build the samples that have one coefficient vector for each factor (equation 2).

@@ -1,26 +1,24 @@
 """Multi-view recognition by nonlinear tensor decomposition."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array, check_size
 from skmultilinear._core import (
     EnrollingRecognizer,
     Gallery,
+    NamedTransformerMixin,
     ProbabilityMixin,
     check_auto,
     check_choice,
-    check_input_features,
     check_number,
-    check_samples,
     component_names,
     on_snapshot,
-    transform_rows,
 )
 from skmultilinear._labels import TARGET, Grid, Ranks, RanksMixin, resolve_ranks, warn_lowered
 from skmultilinear._linalg import Rank, mode_product, squared_norms
@@ -46,7 +44,7 @@ MANIFOLDS: dict[str, Callable[[], ViewManifold]] = {
 
 
 class NonlinearTensorFaceClassifier(
-    TransformerMixin, RanksMixin, ProbabilityMixin, EnrollingRecognizer
+    NamedTransformerMixin, RanksMixin, ProbabilityMixin, EnrollingRecognizer
 ):
     r"""Recognise at any view, by a generative model on a view manifold.
 
@@ -232,11 +230,10 @@ class NonlinearTensorFaceClassifier(
         Returns
         -------
         ndarray of shape (n_samples, rank + 1)
-            The coefficients, then the view. Views that are not numbers count 0, 1, ... along
-            ``views_``. A model without views has no such column.
+            The coefficients ``target0, ...``, then the view. Views that are not numbers count
+            0, 1, ... along ``views_``. A model without views has no such column.
         """
-        X = check_samples(self, X, "transform")
-        return transform_rows(self._model.coefficients, X, self._model.values_per_probe(X.shape[1]))
+        return self._map("transform", X, "coefficients")
 
     @on_snapshot
     def synthesize(self, table: Any) -> Array:
@@ -256,22 +253,9 @@ class NonlinearTensorFaceClassifier(
         check_is_fitted(self)
         return self._as_samples(self._model.synthesize(table))
 
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
-        """Name the columns of :meth:`transform`: ``target0, ..., view``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            Only checked against the names seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of str objects
-            The names.
-        """
-        check_input_features(self, input_features)
+    def _output_names(self) -> list[str]:
         view = [] if self._model.modes.view is None else [self.views_.name]
-        return np.array([*self.identities_.columns, *view], dtype=object)
+        return [*self.identities_.columns, *view]
 
     def _check_params(self) -> float:
         """Return sigma, or 0 if it is to be learnt."""

@@ -72,4 +72,4 @@ def held_out_sigma(cells: Array, observed: Array, closed: bool) -> float:
         scores.append(-errors[real] / 2)
         truth.append(np.broadcast_to(people, real.shape)[real])
     relative = divide(np.concatenate(scores), squared_norms(cells).mean())
-    return fit_temperature(relative, np.concatenate(truth)).temperature ** 0.5
+    return fit_temperature(relative, np.concatenate(truth)) ** 0.5

@@ -1,44 +1,56 @@
-"""What scikit-learn's search fits and scores in place of the user's estimator and scorers.
+"""What scikit-learn's search fits in place of the user's estimator.
 
 It is given row numbers for X, so that it copies no samples, and a fold can be told by its rows.
+The *head* of a Pipeline is its steps before the one with ranks.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
+from pickle import PicklingError
 from typing import Any, Self
 
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn import clone, get_config
 from sklearn.base import BaseEstimator
-from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from tqdm import tqdm
 
-from skmultilinear._backend import Array, filters_kept, keep_blas_on_this_thread, warn
-from skmultilinear._core import count_rows, requested, take_metadata, take_rows
+from skmultilinear._backend import Array, as_array, filters_kept, keep_blas_on_this_thread
+from skmultilinear._core import requested, take_rows
 from skmultilinear._labels import RanksMixin, silent_ranks
-from skmultilinear.model_selection._sharing import SharedWork, split_pipeline
-
-USED_RANK, IS_SINGLE = "used_n_components__", "is_single_metric"
+from skmultilinear._tensor import Kernel
+from skmultilinear.model_selection._sharing import (
+    NotShared,
+    SharedWork,
+    kernel_of,
+    takes_kernel,
+    with_kernel,
+)
 
 
 @dataclass(eq=False)
 class Run:
-    """One call of a search: its shared work, its progress, and the threads that it holds."""
+    """What the candidates of one search have in common."""
 
-    work: SharedWork
+    X: Any
     rows: Array  # of all samples
+    work: SharedWork | None = None
+    shares_heads: bool = False
     progress: tqdm | None = None
-    threads: ExitStack | None = None
+    threads: ExitStack | None = None  # those taken from BLAS, which the refit gives back
 
     def __sklearn_clone__(self) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (self.work, self.rows)
+        return Run, (self.X, self.rows)  # another process would redo the work for every task
 
 
 class Candidate(BaseEstimator):
-    """An estimator that is fitted on row numbers. Its parameters are those of the user's."""
+    """Fits `model_` on some rows, and keeps all the `samples_` in the form that it takes."""
 
     def __init__(self, estimator: Any, run: Run) -> None:
         self.estimator, self.run = estimator, run
@@ -52,62 +64,76 @@ class Candidate(BaseEstimator):
         """Fit on a fold, through the shared work; or refit on all samples, as the user would."""
         run = self.run
         if rows is run.rows:
-            run.work.results.clear()
+            run.work = None
             if run.threads is not None:
                 run.threads.close()
-            self.model_ = self.estimator.fit(run.work.X, y, **params)
+            self.model_ = self.estimator.fit(run.X, y, **params)
             return self
         if run.threads is not None:
             keep_blas_on_this_thread()
-        try:
-            with filters_kept(), silent_ranks():  # the ranks are reported
-                self.model_, self.samples_ = run.work.fit(
-                    self.estimator, self.settings, rows, y, params
-                )
-        finally:
-            if run.progress is not None:
-                run.progress.update()
+        if run.progress is not None:
+            run.progress.update()
+        with filters_kept(), silent_ranks():  # the ranks are reported
+            with suppress(NotShared):
+                model, self.samples_ = self._shortcut(rows, y, params)
+                self.model_ = _call(model, "fit", take_rows(self.samples_, rows), y, params)
+                return self
+            self.model_, self.samples_ = (
+                self.estimator.fit(take_rows(run.X, rows), y, **params),
+                run.X,
+            )
         return self
 
     def get_metadata_routing(self) -> Any:
         """Ask for what the user's estimator does."""
         return get_routing_for_object(self.estimator)
 
+    def _shortcut(self, rows: Array, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+        """The estimator less the work that is shared, and the samples that it then takes."""
+        work, (head, name, model) = self.run.work, split_pipeline(self.estimator)
+        if work is None or not (self.run.shares_heads if head else takes_kernel(model)):
+            raise NotShared
+        estimator = clone(self.estimator).set_params(**dict.fromkeys(head, "passthrough"))
+        if head:
+            own = {key: value for key, value in self.settings.items() if key.split("__")[0] in head}
+            try:
+                key = joblib.hash([own, rows, takes_kernel(model)])
+            except PicklingError:
+                raise NotShared from None
+            shared = work.once(key, lambda: self._after_head(rows, y, params))
+        else:
+            shared = work.once("kernel", lambda: kernel_of(self.run.X))
+        if not isinstance(shared, Kernel):
+            return estimator, shared
+        model = with_kernel(clone(model), shared, work)
+        return model if name is None else estimator.set_params(**{name: model}), self.run.rows[
+            :, None
+        ]
 
-@dataclass
-class CandidateScorer:
-    """Gives the user's scores of a candidate, and its ranks as further scores.
+    def _after_head(self, rows: Array, y: Any, params: dict[str, Any]) -> Kernel | Array:
+        """All samples, or their kernel, once the head has been fitted on some rows."""
+        (names, _, model), others = split_pipeline(self.estimator), np.delete(self.run.rows, rows)
+        rest = [name for name, _ in self.estimator.steps if name not in names]
+        head = clone(self.estimator).set_params(**dict.fromkeys(rest, "passthrough"))
+        train = _call(head, "fit_transform", take_rows(self.run.X, rows), y, params)
+        if not isinstance(train, np.ndarray | pd.DataFrame):
+            raise NotShared
+        samples = np.empty((len(self.run.rows), *train.shape[1:]), as_array(train).dtype)
+        samples[rows], samples[others] = train, head.transform(take_rows(self.run.X, others))
+        return (takes_kernel(model) and kernel_of(samples)) or samples
 
-    Scores are all that comes back from a worker. A single one gets the name `single`.
-    """
 
-    scorers: dict[str, Any]
-    single: str | None
-    metadata: dict[str, Any]  # for the scorers that ask for it, when routing is off
-    factor_names: list[str]
-    error_score: Any
+def split_pipeline(estimator: Any) -> tuple[list[str], str | None, Any]:
+    """The names of the head's steps; then the name of the step with ranks, and that step."""
+    steps = estimator.steps if isinstance(estimator, Pipeline) else []
+    for position, (name, step) in enumerate(steps):
+        if isinstance(step, RanksMixin):
+            return [name for name, _ in steps[:position]], name, step
+    return [], None, estimator
 
-    def __call__(self, candidate: Candidate, rows: Array, y: Any = None, **params: Any) -> Any:
-        """Score a fitted candidate on some rows."""
-        model, samples = candidate.model_, candidate.samples_
-        metadata = take_metadata(self.metadata, rows, count_rows(samples))
-        scorers = {
-            name: partial(own, **wanted) if (wanted := requested(own, "score", metadata)) else own
-            for name, own in self.scorers.items()
-        }
-        scorer = check_scoring(scoring=scorers, raise_exc=self.error_score == "raise")
-        scores = scorer(model, take_rows(samples, rows), *([] if y is None else [y]), **params)
-        for name, score in scores.items():
-            if isinstance(score, str):  # how scikit-learn reports a failure
-                warn(f"Scoring failed, so {name} is set to {self.error_score}. Details:\n{score}")
-                scores[name] = self.error_score
-        if self.single is not None:  # a callable may give several scores after all
-            own = scores[self.single]
-            scores = dict(own) if isinstance(own, dict) else scores | {IS_SINGLE: 1}
-        ranked = split_pipeline(model)[2]
-        ranks = ranked.n_components_ if isinstance(ranked, RanksMixin) else {}
-        return scores | {USED_RANK + name: ranks.get(name, 0) for name in self.factor_names}
 
-    def get_metadata_routing(self) -> Any:
-        """Ask for what the user's scorers do."""
-        return get_routing_for_object(check_scoring(scoring=self.scorers))
+def _call(model: Any, method: str, X: Any, y: Any, params: dict[str, Any]) -> Any:
+    """Call a Pipeline that has lost some steps, without the metadata that only those wanted."""
+    if isinstance(model, Pipeline) and get_config()["enable_metadata_routing"]:
+        params = requested(model, method, params)
+    return getattr(model, method)(X, y, **params)

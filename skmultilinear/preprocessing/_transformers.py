@@ -6,27 +6,26 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from skmultilinear._backend import Array, Block, to_host, warn
+from skmultilinear._backend import Array, Block, map_rows, to_host, warn
 from skmultilinear._core import (
     Layout,
+    NamedTransformerMixin,
     as_stack,
     atomic,
     check_image_shape,
-    check_input_features,
     check_number,
     check_samples,
     component_names,
     on_snapshot,
-    transform_rows,
 )
 from skmultilinear._linalg import sample_mean
 from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast
 
 
-class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
+class ImageTransformer(NamedTransformerMixin, BaseEstimator, ABC):
     """A filter that treats each image on its own, and learns nothing but their shape."""
 
     image_shape: Sequence[int] | None = None
@@ -72,31 +71,16 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             The flattened results.
         """
         X = check_samples(self, X, "transform")
-        return transform_rows(self._flattened, X, 16 * X.shape[1], Block.FILTERS)
-
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
-        """Name the columns of :meth:`transform`, after the class.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            Only checked against the names seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of str objects
-            The names.
-        """
-        check_input_features(self, input_features)
-        return np.array(
-            component_names(type(self).__name__.lower(), prod(self.output_shape_)), object
-        )
+        return map_rows(self._flattened, X, 16 * X.shape[1], Block.FILTERS, lazy=True, limited=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _output_names(self) -> list[str]:
+        return component_names(type(self).__name__.lower(), prod(self.output_shape_))
 
     def _check_params(self, *, flat: bool) -> None:
         if flat:

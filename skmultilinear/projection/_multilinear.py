@@ -1,22 +1,18 @@
 """Multilinear projection: every factor of a probe from one rank-1 fit."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import Array, cast_like
+from skmultilinear._backend import Array, cast_like, map_rows
 from skmultilinear._core import (
+    NamedTransformerMixin,
     check_auto,
     check_coefficients,
-    check_input_features,
     check_number,
     check_samples,
     on_snapshot,
-    transform_rows,
 )
 from skmultilinear._labels import Ranks
 from skmultilinear.decomposition import MultilinearPCA
@@ -27,7 +23,7 @@ from skmultilinear.projection._projector import Projector
 AUTO_ALPHA = 1.0  # one mean eigenvalue
 
 
-class _MultilinearProjection(TransformerMixin, BasisRecognizer):
+class _MultilinearProjection(NamedTransformerMixin, BasisRecognizer):
     _init: ClassVar[str]
     _model: ProjectionModel
 
@@ -58,10 +54,10 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         Returns
         -------
         ndarray of shape (n_samples, sum of the ranks)
-            The vectors side by side. The target's carries the scale; the others have length one.
+            The vectors side by side, named ``target0, ..., view0, ...``. The target's carries the
+            scale; the others have length one.
         """
-        X = check_samples(self, X, "transform")
-        return transform_rows(self._model.coefficients, X, self._model.values_per_probe(X.shape[1]))
+        return self._map("transform", X, "coefficients")
 
     @on_snapshot
     def inverse_transform(self, X: Any) -> Array:
@@ -101,26 +97,11 @@ class _MultilinearProjection(TransformerMixin, BasisRecognizer):
         """
         X = check_samples(self, X, "residual")
         residual = partial(self._model.residual, shape=self.sample_shape_)
-        return transform_rows(
-            residual, X, self._model.values_per_probe(X.shape[1]) + 2 * X.shape[1]
-        )
+        values = self._model.values_per_probe(X.shape[1]) + 2 * X.shape[1]
+        return map_rows(residual, X, values, lazy=True, limited=True)
 
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
-        """Name the columns of :meth:`transform`: ``target0, ..., view0, ...``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            Only checked against the names seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of str objects
-            The names.
-        """
-        check_input_features(self, input_features)
-        matrices = self.basis_.mode_matrices_.values()
-        return np.array([name for matrix in matrices for name in matrix.columns], dtype=object)
+    def _output_names(self) -> list[str]:
+        return [name for matrix in self.basis_.mode_matrices_.values() for name in matrix.columns]
 
     def _learn(self, X: Any, y: Any, factors: Any) -> ProjectionModel:
         self.alpha_ = check_auto(self.alpha, "alpha", AUTO_ALPHA)

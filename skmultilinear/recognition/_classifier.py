@@ -106,23 +106,6 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         return model
 
     @on_snapshot
-    def score_samples(self, X: Any) -> Array:
-        """Score how much each sample looks like someone known.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            The probes.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            How far the best class stands out from the others, in their standard deviations.
-            With one class, its own score.
-        """
-        return self._map(FusedModel.familiarity, X, "score_samples")
-
-    @on_snapshot
     def similarity(self, X: Any, Y: Any) -> Array:
         """Score how likely pairs of samples are to show one person, who need not be known.
 

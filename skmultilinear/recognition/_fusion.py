@@ -55,7 +55,7 @@ class Calibration:
         fused = np.concatenate([np.tensordot(shares, fold.scores, 1) for fold in folds])
         truth = np.concatenate([fold.truth for fold in folds])
         spread = float(np.median(fused.std(axis=1)))
-        best = 1 / fit_temperature(cls(spread, 1).log_probabilities(fused), truth).temperature
+        best = 1 / fit_temperature(cls(spread, 1).log_probabilities(fused), truth)
         n_errors = int(np.sum(fused.argmax(axis=1) != truth))
         trust = n_errors / (n_errors + PRIOR_ERRORS)
         return cls(spread, best**trust * USUAL_SHARPNESS ** (1 - trust))

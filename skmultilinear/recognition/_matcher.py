@@ -40,13 +40,7 @@ class Matcher:
 
     @classmethod
     def learn(
-        cls,
-        source: Source,
-        features: Array,
-        owners: Array,
-        conditions: Array,
-        *,
-        labelled: bool,
+        cls, source: Source, features: Array, owners: Array, conditions: Array, *, labelled: bool
     ) -> Self:
         """Learn the source's scorers, from samples that are sorted by owner and condition."""
         candidates = source.extractor.candidates(features, owners)

@@ -137,7 +137,7 @@ class FusedModel(Model):
         return super().values_per_probe(sum(source.extractor.size for source in self.sources))
 
     def familiarity(self, X: Array) -> Array:
-        """How much each probe looks like someone in the gallery."""
+        """How far the best person stands out from the others."""
         shares = [
             weight.share * self.matchers[source].scorers[scorer].stranger_weight
             for (source, scorer), weight in self.weights.items()

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import joblib
 import numpy as np
 import pytest
@@ -22,10 +24,22 @@ from skmultilinear import (
     predict_factors,
 )
 from skmultilinear._tensor._data_tensor import DataTensor
-from skmultilinear.model_selection import LeaveOneViewOut, RankSearchCV, factor_scorer, rank_grid
+from skmultilinear.model_selection import (
+    LeaveOneViewOut,
+    RankSearchCV,
+    _search,
+    factor_scorer,
+    rank_grid,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:n_components was lowered")
 GRID = rank_grid(target=[1, 4], view=[2, 5], illumination=[1, 2])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _threads_for_few_samples():
+    with patch.object(_search, "MIN_THREADED_SAMPLES", 0):
+        yield
 
 
 # Sensitive to any difference between two models.
