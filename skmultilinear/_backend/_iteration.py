@@ -22,10 +22,10 @@ def iterate(step: Step, data: list[Array], state: list[Array], max_iter: int) ->
     for steps_left in reversed(range(max_iter)):
         state, settled = step(data, state)
         stops = going & to_host(settled) if steps_left else going
-        if stops.all() and not results:
-            return state
         if not stops.any():
             continue
+        if stops.all() and not results:
+            return state
         stopped, going = np.flatnonzero(stops), going ^ stops
         stopped_rows.append(rows[stopped])
         results.append([take(part, stopped) for part in state])

@@ -88,7 +88,7 @@ def _sweep(
     rest = rest[:, :, 0] if folded else (rest.mT @ R)[:, 0, :]  # (n, J): r_0' R
     tensors = xp.reshape(rest, (-1, *(vector.shape[1] for vector in r)))  # (n, I_1, ..., I_M)
     for m in range(len(r)):
-        update = contract_others(tensors, r, m)  # (n, I_m): R[m] y_m
+        update = contract_others(tensors, r, m) if len(r) > 1 else rest  # (n, I_m): R[m] y_m
         squares = xp.vecdot(update, update)
         r[m] = update / (xp.sqrt(squares) + TINY)[:, None]
     explained = squares / (xp.abs(xp.vecdot(rest, y)) + TINY)  # (n,): the paper's Z, squared
