@@ -18,7 +18,7 @@ def iterate(step: Step, data: list[Array], state: list[Array], max_iter: int) ->
     rows = np.arange(state[0].shape[0])
     if not max_iter or not len(rows):
         return state
-    going, stopped_rows, results = np.ones(len(rows), bool), [], []
+    going, stopped_rows, results = np.ones(len(rows), bool), [], list[list[Array]]()
     for steps_left in reversed(range(max_iter)):
         state, settled = step(data, state)
         stops = going & to_host(settled) if steps_left else going

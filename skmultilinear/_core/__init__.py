@@ -35,7 +35,7 @@ from skmultilinear._core._routing import (
     take_rows,
 )
 from skmultilinear._core._state import atomic, on_snapshot
-from skmultilinear._core._units import OVERSHOOT, WHITES
+from skmultilinear._core._units import OVERSHOOT, WHITES, PixelUnit
 from skmultilinear._core._validation import (
     check_auto,
     check_choice,

@@ -27,7 +27,7 @@ from skmultilinear._linalg._products import (
     outer_rows,
 )
 from skmultilinear._linalg._ridge import inverse_definite, ridge_inverse
-from skmultilinear._linalg._span import Solver, Span
+from skmultilinear._linalg._span import RidgeSolver, Span
 from skmultilinear._linalg._spectrum import (
     FRACTION,
     SMALL_ORDER,

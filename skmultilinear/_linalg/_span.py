@@ -97,12 +97,12 @@ class Span:
 
 
 @dataclass(frozen=True, eq=False)
-class Solver:
-    """Ridge least squares on a span."""
+class RidgeSolver:
+    """Ridge least squares on a span. With its vectors as the columns of T, ``T+ = (T' T)+ T'``."""
 
     span: Span
     gram: Array
-    inverse: Array
+    inverse: Array  # of the Gram matrix
 
     @classmethod
     def of(cls, span: Span, alpha: float) -> Self:
@@ -111,7 +111,7 @@ class Solver:
         return cls(span, gram, ridge_inverse(gram, alpha))
 
     def solve(self, X: Array, products: Array | None = None) -> Array:
-        """The samples' coefficients. Give their `products` with the vectors, if those are known."""
+        """``T+ d`` for each sample (equation 7). Give the `products` ``T' d`` if they are known."""
         if self.span.overcomplete:
             return self.span.times(X, self.inverse) @ self.span.vectors.T
         return (self.span.project(X) if products is None else products) @ self.inverse

@@ -75,17 +75,18 @@ def rank_one(
 
 
 def _sweep(
-    data: list[Array], state: list[Array], *, folded: bool, tol: float
+    data: list[Array], state: list[Array], *, as_gram: bool, tol: float
 ) -> tuple[list[Array], Array]:
-    """Step 5: ``r_m = R[m] y_m`` for each mode in turn (equation 14), at length one.
+    """Step 5: ``r_m = R[m] y_m`` for each mode in turn (equation 14).
 
+    Each vector is then scaled to length one, so the ``|y_m|^2`` of equation 16 is always one.
     R is the unfolding ``R[0]``, of shape (n, I_0, J) and norm one. The later modes need r_0 only
-    in ``r_0' R = y_0' R' R``. So r_0 is not formed, and a long mode 0 comes `folded` into ``R' R``.
+    in ``r_0' R = y_0' R' R``. So r holds just those, and for a long mode 0 R comes `as_gram`.
     """
     [R], (previous, _, *r), xp = data, state, namespace(data[0])
-    y = outer_rows(r)  # (n, J): y_0 of equation 13
-    rest = R @ y[:, :, None]  # (n, I_0, 1): r_0
-    rest = rest[:, :, 0] if folded else (rest.mT @ R)[:, 0, :]  # (n, J): r_0' R
+    y = outer_rows(r)  # (n, J): y_0 of equations 12 and 13
+    product = R @ y[:, :, None]  # r_0, of shape (n, I_0, 1); or R' r_0 at once
+    rest = product[:, :, 0] if as_gram else (product.mT @ R)[:, 0, :]  # (n, J): r_0' R
     tensors = xp.reshape(rest, (-1, *(vector.shape[1] for vector in r)))  # (n, I_1, ..., I_M)
     for m in range(len(r)):
         update = contract_others(tensors, r, m) if len(r) > 1 else rest  # (n, I_m): R[m] y_m
@@ -97,11 +98,11 @@ def _sweep(
 
 def _alternate(R: Array, r: list[Array], max_iter: int, tol: float) -> tuple[Array, list[Array]]:
     """The scales and the vectors, from the unfoldings ``R[0]`` and the vectors of step 4."""
-    xp, folded, y = namespace(R), R.shape[1] > 2 * R.shape[2], outer_rows(r[1:])
+    xp, as_gram, y = namespace(R), R.shape[1] > 2 * R.shape[2], outer_rows(r[1:])
     norms = squared_norms(xp.reshape(R, (R.shape[0], -1))) ** 0.5
-    scaled = divide(R.mT @ R if folded else R, (norms**2 if folded else norms)[:, None, None])
+    scaled = divide(R.mT @ R if as_gram else R, (norms**2 if as_gram else norms)[:, None, None])
     explained = divide(dots((R @ y[:, :, None])[:, :, 0], r[0]), norms) ** 2
-    step = partial(_sweep, folded=folded, tol=tol)
+    step = partial(_sweep, as_gram=as_gram, tol=tol)
     explained, y, *later = iterate(step, [scaled], [explained, y, *r[1:]], max_iter)
     return norms * explained**0.5, [unit((R @ y[:, :, None])[:, :, 0]), *later]
 

@@ -65,6 +65,7 @@ class MultilinearICA(MultilinearPCA):
     """
 
     def _change_axes(self, tucker: TuckerModel) -> TuckerModel:
+        """Equation 3: each U becomes the `mixing` matrix C, and the `core` becomes M."""
         span, xp = tucker.span, namespace(tucker.span.vectors)
         core = xp.reshape(span.vectors, (*tucker.ranks, -1))
         features = np.random.default_rng(0).permutation(span.n_features)
@@ -73,8 +74,8 @@ class MultilinearICA(MultilinearPCA):
         unmixings = [np.eye(size) for size in core.shape[:-1]]
         # The second round sees sources that the other modes no longer mix.
         for mode in 2 * tucker.grid.order:
-            step = _unmix(unfold(sample, mode), span.dtype)
-            sample, unmixings[mode] = mode_product(sample, step, mode), step @ unmixings[mode]
+            update = _unmix(unfold(sample, mode), span.dtype)
+            sample, unmixings[mode] = mode_product(sample, update, mode), update @ unmixings[mode]
 
         matrices, ratios = [], []
         for mode, U in enumerate(tucker.mode_matrices):

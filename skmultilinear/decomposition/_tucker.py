@@ -7,7 +7,7 @@ import numpy as np
 
 from skmultilinear._backend import Array, check_output, map_rows, remembered, take
 from skmultilinear._labels import Grid
-from skmultilinear._linalg import Solver, Span, outer_rows
+from skmultilinear._linalg import RidgeSolver, Span, outer_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,6 @@ class TuckerModel:
         return map_rows(build, rows, span.size + span.n_features)
 
     @remembered
-    def _solver(self, alpha: float) -> Solver:
+    def _solver(self, alpha: float) -> RidgeSolver:
         """Inverting the basis can cost far more than fitting it, so it waits until it is needed."""
-        return Solver.of(self.span, alpha)
+        return RidgeSolver.of(self.span, alpha)

@@ -72,8 +72,8 @@ class NonlinearTensorFaceClassifier(
         The most estimates of the identity. 1 is the paper's non-iterative form.
     solver : {"search", "linear"}, default="search"
         How to find the view. ``"search"`` takes the point of the manifold with the least
-        expected image error. ``"linear"`` is the paper to the letter: it reads the view from
-        the linear part of the mapping, and projects it on the manifold.
+        expected image error. ``"linear"`` is the paper's: it reads the view from the linear part
+        of the mapping, and projects it on the manifold.
     sigma : float or "auto", default="auto"
         The sigma of equations 2 and 4, as a fraction of the data's root mean square distance
         from its mean. ``"auto"`` minimises the log loss on training views left out in turn.

@@ -51,7 +51,11 @@ class ImageGenerator:
         return self.span.vectors.reshape(*self.shape, -1)
 
     def synthesize(self, people: Array, weights: Array, terms: Array) -> Array:
-        """Equation 1, with the mapping applied to the trained views' `weights`, (n, views)."""
+        """Equation 1: ``Z x_2 p_k x_3 psi(x)`` is ``psi(x) @ solution @ images[k]``.
+
+        The `weights`, of shape (n, views), are ``psi(x) @ solution``, and ``images[k]`` is person
+        k's part of the core, taken at the trained views.
+        """
         check_output((len(people), self.span.n_features), self.span.vectors)
         samples = np.empty((len(people), self.span.n_features), self.span.dtype)
         for person in np.unique(people):

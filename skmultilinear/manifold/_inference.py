@@ -83,7 +83,7 @@ class Inference:
         errors = errors[:, steps, probes].T
         if self.domain == "image":
             return self._log_gaussian(errors, self.variance)  # equation 4
-        products, is_trained = _of(probes, products), np.arange(len(errors.T)) < self.n_trained
+        products, is_trained = _select(probes, products), np.arange(len(errors.T)) < self.n_trained
         terms = self.generator.terms(products, steps, errors.argmin(axis=1))
         p = self.generator.identities(products, steps, terms, self.signatures * is_trained[:, None])
         distances = cdist(p, self.signatures, "sqeuclidean")  # equation 3
@@ -94,8 +94,10 @@ class Inference:
     ) -> Array:
         """View estimation: the steps that suit some probes' mixtures of people, (n, people)."""
         if self.solver == "search":  # the least expected error
-            return np.einsum("ktn,kn->tn", _of(probes, errors), posteriors.T.copy()).argmin(axis=0)
-        products = _of(probes, products)
+            return np.einsum("ktn,kn->tn", _select(probes, errors), posteriors.T.copy()).argmin(
+                axis=0
+            )
+        products = _select(probes, products)
         terms = self.generator.terms(products, steps, posteriors.argmax(axis=1))
         grams, sides = self.generator.mixed(products, posteriors, terms)
         return self._nearest(self._linear_part(grams, sides[:, :, None])[:, :, 0])[0]
@@ -106,9 +108,13 @@ class Inference:
         return exponents.astype(self.generator.span.dtype)
 
     def _linear_part(self, grams: Array, products: Array) -> Array:
-        """The last entries of ``pinv(B) y``, where ``B = Y solution'`` has dependent columns."""
-        reader = np.linalg.pinv(self.mapping.solution.T)[-self.curve.shape[1] :]
-        return reader @ ridge_inverse(grams, 0) @ products
+        """Solve equation 1 for psi, and keep its last entries, which are the point x itself.
+
+        That is ``pinv(B) y``, from the Gram matrices of the images Y and their products with y.
+        ``B = Y solution'`` has dependent columns, so its pseudo-inverse is that of each factor.
+        """
+        rows_of_x = np.linalg.pinv(self.mapping.solution.T)[-self.curve.shape[1] :]
+        return rows_of_x @ ridge_inverse(grams, 0) @ products
 
     def _nearest(self, points: Array) -> tuple[Array, Array]:
         """The paper's V(x): the nearest step of the curve. Also the squared distance from it."""
@@ -132,6 +138,6 @@ class Inference:
         return np.where((steps == ends) | (near & no_better), ends - steps, offsets)
 
 
-def _of(probes: Array, values: Array) -> Array:
+def _select(probes: Array, values: Array) -> Array:
     """The values of some probes, along the last axis. All of them need no copy."""
     return values if len(probes) == values.shape[-1] else values[..., probes]

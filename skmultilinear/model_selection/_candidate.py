@@ -4,7 +4,7 @@ It is given row numbers for X, so that it copies no samples, and a fold can be t
 The *head* of a Pipeline is its steps before the one with ranks.
 """
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pickle import PicklingError
 from typing import Any, Self
@@ -74,14 +74,12 @@ class Candidate(BaseEstimator):
         if run.progress is not None:
             run.progress.update()
         with filters_kept(), silent_ranks():  # the ranks are reported
-            with suppress(NotShared):
-                model, self.samples_ = self._shortcut(rows, y, params)
-                self.model_ = _call(model, "fit", take_rows(self.samples_, rows), y, params)
-                return self
-            self.model_, self.samples_ = (
-                self.estimator.fit(take_rows(run.X, rows), y, **params),
-                run.X,
-            )
+            try:
+                model, samples = self._shortcut(rows, y, params)
+                model = _call(model, "fit", take_rows(samples, rows), y, params)
+            except NotShared:
+                model, samples = self.estimator.fit(take_rows(run.X, rows), y, **params), run.X
+        self.model_, self.samples_ = model, samples
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -95,7 +93,8 @@ class Candidate(BaseEstimator):
             raise NotShared
         estimator = clone(self.estimator).set_params(**dict.fromkeys(head, "passthrough"))
         if head:
-            own = {key: value for key, value in self.settings.items() if key.split("__")[0] in head}
+            later = [step for step, _ in estimator.steps[len(head) :]]
+            own = {k: v for k, v in self.settings.items() if k.split("__")[0] not in later}
             try:
                 key = joblib.hash([own, rows, takes_kernel(model)])
             except PicklingError:
@@ -106,9 +105,8 @@ class Candidate(BaseEstimator):
         if not isinstance(shared, Kernel):
             return estimator, shared
         model = with_kernel(clone(model), shared, work)
-        return model if name is None else estimator.set_params(**{name: model}), self.run.rows[
-            :, None
-        ]
+        estimator = model if name is None else estimator.set_params(**{name: model})
+        return estimator, self.run.rows[:, None]
 
     def _after_head(self, rows: Array, y: Any, params: dict[str, Any]) -> Kernel | Array:
         """All samples, or their kernel, once the head has been fitted on some rows."""

@@ -49,7 +49,7 @@ class CandidateScorer:
         if not isinstance(scoring, dict):
             single = refit if isinstance(refit, str) else "score"
             scoring = {single: scoring}
-        elif refit is not False and not callable(refit):
+        elif refit and not callable(refit):
             check_choice(refit, "With several metrics, refit", scoring)
         scorers = {name: check_scoring(estimator, own) for name, own in scoring.items()}
 
@@ -103,6 +103,6 @@ class CandidateScorer:
             own = {column.sub(r"\1_score", key): values for key, values in own.items()}
         for name in self.factor_names:
             folds = [results[f"split{i}_test_{USED_RANK}{name}"] for i in range(n_splits)]
-            if (ranks := np.nan_to_num(folds).min(axis=0).astype(int)).any():
+            if (ranks := np.nan_to_num(folds, posinf=0).min(axis=0).clip(0).astype(int)).any():
                 own[USED_RANK + name] = ranks
         return own

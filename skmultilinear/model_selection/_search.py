@@ -9,12 +9,13 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 from tqdm import tqdm
 
 from skmultilinear._backend import block_threads, warn
 from skmultilinear._core import atomic, count_rows, requested
+from skmultilinear._labels import RanksMixin
 from skmultilinear.model_selection._candidate import Candidate, Run, split_pipeline
 from skmultilinear.model_selection._scoring import IS_SINGLE, CandidateScorer
 from skmultilinear.model_selection._sharing import NotShared, SharedWork, kernel_of, takes_kernel
@@ -111,15 +112,22 @@ class RankSearchCV(GridSearchCV):
         self : object
             The fitted search.
         """
-        routing = get_config()["enable_metadata_routing"]
-        if get_tags(self).input_tags.pairwise or ("sample_weight" in params and not routing):
-            return super().fit(X, y, **params)  # neither applies to a model with ranks
+        routing, scorer = get_config()["enable_metadata_routing"], CandidateScorer.of(self, params)
+        models = [split_pipeline(own)[2] for own in (self.estimator, *self._grid_values())]
+        has_ranks = any(isinstance(model, RanksMixin) for model in models)
+        is_weighted = "sample_weight" in params and not routing  # which a Candidate cannot pass on
+        if is_weighted or not (has_ranks or any(scorer.metadata.values())):
+            return super().fit(X, y, **params)
+
         (X, y), given = indexable(X, y), self.get_params(deep=False)
-        scorer, splits = CandidateScorer.of(self, params), self._splits(X, y, params, routing)
+        splits = self._splits(X, y, params, routing)
         n_fits = len(ParameterGrid(self.param_grid)) * len(splits)
         progress = tqdm(total=n_fits, unit="fit", disable=False if self.verbose else None)
-        # Training scores need the head's `transform`, which may differ from its `fit_transform`.
-        run = Run(X, np.arange(count_rows(X)), None, not self.return_train_score, progress)
+        # A head's `transform` may differ from its `fit_transform`, so no row may need both.
+        disjoint = all(len(np.union1d(*split)) == sum(map(len, split)) for split in splits)
+        run = Run(
+            X, np.arange(count_rows(X)), None, disjoint and not self.return_train_score, progress
+        )
         if self.scoring is None or scorer.only_predicts:
             run.work = SharedWork()
 
@@ -128,11 +136,17 @@ class RankSearchCV(GridSearchCV):
             if self._suits_threads(run):
                 run.threads = self._take_threads(threads, len(run.rows))
             self.estimator, self.scoring, self.cv = Candidate(self.estimator, run), scorer, splits
-            self.refit = scorer.single if scorer.single and self.refit is True else self.refit
+            if callable(choose := self.refit):
+                self.refit = lambda results: choose(scorer.users_results(results, len(splits)))
+            elif isinstance(choose, bool | np.bool_):
+                self.refit = scorer.single if choose else False
             super().fit(run.rows, y, **(requested(self, "fit", params) if routing else params))
         self.__dict__.update(given)
         self._name_results(scorer)
         return self
+
+    def _grid_values(self) -> list[Any]:
+        return [value for params in ParameterGrid(self.param_grid) for value in params.values()]
 
     def _splits(self, X: Any, y: Any, params: dict[str, Any], routing: bool) -> list[Any]:
         """The splitter gets the samples themselves, since it may look at them."""
@@ -154,8 +168,7 @@ class RankSearchCV(GridSearchCV):
                 )  # while BLAS still has its threads
             except NotShared:
                 return False
-        values = [value for own in ParameterGrid(self.param_grid) for value in own.values()]
-        parts = [self.estimator, *self.estimator.get_params().values(), *values]
+        parts = [self.estimator, *self.estimator.get_params().values(), *self._grid_values()]
         code = (part for part in parts if callable(part) or hasattr(part, "fit"))
         is_last = name is None or self.estimator.steps[-1][0] == name
         return is_last and all(type(part).__module__.startswith(LIBRARIES) for part in code)

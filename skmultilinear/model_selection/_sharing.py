@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from functools import partial
 from math import prod
 from threading import Lock
 from typing import Any, Self
+
+import numpy as np
 
 from skmultilinear._backend import (
     Array,
@@ -17,6 +18,7 @@ from skmultilinear._backend import (
     on_device,
     working_memory,
 )
+from skmultilinear._core import PixelUnit
 from skmultilinear._labels import Grid
 from skmultilinear._tensor import Kernel, KernelTensor
 from skmultilinear.decomposition import MultilinearPCA
@@ -67,8 +69,14 @@ class KernelBasis(MultilinearPCA):
         kernel, rows, cells = self.kernel, X[:, 0], grid.cells
         if prod(grid.shape) > min(kernel.n_features, 2 * len(kernel.centered)):
             raise NotShared  # the basis could be overcomplete, or the holes would cost too much
+
+        def tensor() -> KernelTensor:
+            # Row numbers would hide that the other samples are in another unit.
+            if (unit := PixelUnit.learn(kernel.sketch[rows], is_image=True)) is not None:
+                unit.check(np.delete(kernel.sketch, rows, axis=0))
+            return KernelTensor(kernel, rows, cells, grid.shape, center=self.center)
+
         key = id(kernel), rows.tobytes(), cells.tobytes(), grid.shape, self.center
-        tensor = partial(KernelTensor, kernel, rows, cells, grid.shape, center=self.center)
         return self.work.once(key, tensor)
 
 
@@ -83,8 +91,8 @@ def with_kernel(model: Any, kernel: Kernel, work: SharedWork) -> Any:
     """Such a model, with a `KernelBasis` in place of its decomposition."""
     if type(model) in ON_A_BASIS:
         return model.set_params(basis=with_kernel(model.basis or MultilinearPCA(), kernel, work))
-    basis = KernelBasis(**model.get_params())
-    basis.kernel, basis.work = kernel, work
+    basis = KernelBasis()
+    basis.__dict__.update(vars(model), kernel=kernel, work=work)  # with its requests and its output
     return basis
 
 
@@ -92,5 +100,10 @@ def kernel_of(X: Any) -> Kernel | None:
     """The samples' products, if they are smaller than the samples and fit the working memory."""
     if is_dask(X) or on_device(X) or not is_real(X := as_array(X)):
         return None
-    pays = len(X) ** 2 <= X.size and 8 * len(X) ** 2 <= working_memory()
-    return Kernel(X.reshape(len(X), -1)) if pays else None
+    if len(X) ** 2 > X.size or 8 * len(X) ** 2 > working_memory():
+        return None
+    kernel = Kernel(X.reshape(len(X), -1))
+    # A wild outlier drags the mean so far that the other samples' differences lose their digits.
+    squares = kernel.centered.diagonal()
+    steps = squares[1:] + squares[:-1] - 2 * kernel.centered.diagonal(1)
+    return kernel if np.median(steps) > 1e-6 * np.median(squares) else None

@@ -5,12 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skmultilinear._backend import Array, cast_like, namespace, take, to_host, zeros
-from skmultilinear._linalg import Solver, dots, outer_rows, squared_norms, unit
-
-
-def cosines(vectors: Sequence[Array], directions: Sequence[Array]) -> list[Array]:
-    """Equations 19 and 20: unit vectors against unit signatures, (n, n_levels) for each factor."""
-    return [r @ c.T for r, c in zip(vectors, directions, strict=True)]
+from skmultilinear._linalg import RidgeSolver, dots, outer_rows, squared_norms, unit
 
 
 def best_levels(similarities: Sequence[Array]) -> Array:
@@ -45,7 +40,7 @@ def scale_to_signature(vectors: Array, signatures: Array, codes: Array) -> Array
 
 
 def scalar_gains(
-    solver: Solver, products: Array, signatures: Sequence[Array], similarities: Sequence[Array]
+    solver: RidgeSolver, products: Array, signatures: Sequence[Array], similarities: Sequence[Array]
 ) -> Array:
     """Score the levels of the rank-1 factors, whose cosines are all 1 or -1, by the residual.
 

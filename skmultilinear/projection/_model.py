@@ -9,7 +9,7 @@ import numpy as np
 from skmultilinear._backend import Array, cast_like, namespace, subtract, to_host
 from skmultilinear._linalg import divide, outer_rows, unit
 from skmultilinear.decomposition import TuckerModel
-from skmultilinear.projection._matching import best_levels, best_signs, cosines, scalar_gains
+from skmultilinear.projection._matching import best_levels, best_signs, scalar_gains
 from skmultilinear.projection._projector import Projector
 from skmultilinear.projection._signatures import SignatureModel, trained_gallery
 
@@ -85,17 +85,20 @@ class ProjectionModel(SignatureModel):
         return 3 * (self.tucker.span.size + scalar_levels + sum(shape[0] for shape in shapes))
 
     def _cosines(self, vectors: list[Array]) -> list[Array]:
+        """Equations 19 and 20, as (n, n_levels) for each factor. The later vectors are units."""
+        units = unit(self.projector.damp(vectors[0])), *vectors[1:]
         directions = self.gallery.templates["directions"], *self.level_directions
-        return cosines([unit(self.projector.damp(vectors[0])), *vectors[1:]], directions)
+        return [r @ c.T for r, c in zip(units, directions, strict=True)]
 
     def _vectors(self, X: Array) -> list[Array]:
         vectors = self.projector.vectors(X)
-        # Enrolment must not change the signs, so only the trained signatures count.
+        # Enrolment must not change `transform`, so only the trained signatures count here.
         targets, *others = self._cosines(vectors)
         signs = best_signs([targets[:, : self.grid.shape[0]], *others], self.projector.order)
         return [vector * signs[mode, :, None] for mode, vector in enumerate(vectors)]
 
     def _similarities(self, X: Array, products: Array | None = None) -> list[Array]:
+        """The cosines, under the signs that suit the whole gallery: a probe may be a newcomer."""
         projector = self.projector
         similarities = self._cosines(projector.factorize(projector.respond(X, products)))
         signs = best_signs(similarities, projector.order)

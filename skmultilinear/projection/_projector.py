@@ -9,7 +9,14 @@ from typing import Self
 import numpy as np
 
 from skmultilinear._backend import Array, Block, cast_like, map_rows, namespace, zeros
-from skmultilinear._linalg import Solver, contract_others, divide, dots, outer_rows, squared_norms
+from skmultilinear._linalg import (
+    RidgeSolver,
+    contract_others,
+    divide,
+    dots,
+    outer_rows,
+    squared_norms,
+)
 from skmultilinear.algebra import rank_one
 from skmultilinear.decomposition import TuckerModel
 from skmultilinear.projection._matching import scale_to_signature
@@ -21,7 +28,7 @@ DAMPING = 10  # what all targets share counts for ``1 / (1 + DAMPING * alpha)``
 class Projector:
     """The inverse of a basis, and the settings of the rank-1 fit. The target is mode 0."""
 
-    solver: Solver
+    solver: RidgeSolver
     ranks: list[int]
     order: list[int]  # in which the modes are updated
     shared: Array  # (rank, 1): the part of the mean signature that `damp` takes off
@@ -37,7 +44,7 @@ class Projector:
         U, share = tucker.mode_matrices[0], 1 - 1 / (1 + DAMPING * alpha)
         shared = cast_like(share * U.mean(axis=0)[:, None], tucker.span.mean)
         dual = cast_like(np.linalg.solve(U.T @ U, U.sum(axis=0))[None], tucker.span.mean)
-        solver, order = Solver.of(tucker.span, alpha), tucker.grid.order
+        solver, order = RidgeSolver.of(tucker.span, alpha), tucker.grid.order
         return cls(solver, tucker.ranks, order, shared, dual, alpha, init, max_iter, tol)
 
     def respond(self, X: Array, products: Array | None = None) -> Array:

@@ -65,7 +65,8 @@ SCORINGS = [
     (None, True),
     (None, False),
     ("f1_macro", "any name"),
-    (MARGIN, lambda results: 1),
+    (MARGIN, lambda results: sum(key.startswith("mean_test") for key in results)),
+    ("accuracy", np.True_),
     (covering, True),
     (two_scores, "a"),
     (two_scores, False),
@@ -180,6 +181,49 @@ def test_the_head_is_fitted_once_a_fold_and_may_feed_a_decomposition(faces):
     search.fit(faces.data, faces.target, **labels)
     assert sizes == [72, 18] * 5
     assert_same_search(pipeline, grid, faces.data, faces.target, labels)
+
+
+def test_a_decomposition_keeps_its_alias_and_its_output(faces):
+    with config_context(enable_metadata_routing=True):
+        pca = MultilinearPCA().set_fit_request(factors="design").set_output(transform="pandas")
+        some = FunctionTransformer(lambda table: table.filter(like="view0"))
+        pipeline = Pipeline([("model", pca), ("some", some), ("svc", SVC())])
+        labels = {"design": faces.factors, "groups": faces.factors.view}
+        assert_same_search(
+            pipeline, rank_grid("model", view=[2, 3]), faces.data, faces.target, labels
+        )
+
+
+def test_a_head_is_not_shared_where_that_would_show(faces):
+    class Shifting(StandardScaler):
+        def fit_transform(self, X, y=None):
+            return self.fit(X).transform(X) + 1
+
+    model, rows = ("model", MultilinearProjectionCP()), np.arange(90)
+    heads = {"steps": [[("head", head), model] for head in (Shifting(), PCA(2, random_state=0))]}
+    for cv in 2, [(rows, rows[::2])]:
+        pipeline = Pipeline(heads["steps"][0])
+        assert_same_search(pipeline, heads, faces.data, faces.target, {}, cv=cv, scoring=MARGIN)
+
+
+def test_a_test_fold_in_another_unit_is_refused(faces):
+    X, cv = faces.images.copy(), [(np.arange(1, 90, 2), np.arange(0, 90, 2))]
+    X[::2] = np.round(255 * X[::2])
+    with pytest.raises(ValueError, match="usually by 255"):
+        RankSearchCV(MultilinearProjectionCP(), {}, cv=cv, error_score="raise").fit(X, faces.target)
+
+
+def test_a_wild_sample_spoils_no_other(faces):
+    X, cv = faces.data.copy(), [(np.arange(1, 90, 2), np.arange(0, 90, 2))]
+    X[0, 7] = 1e12
+    assert_same_search(TensorFacesClassifier(), {}, X, faces.target, {}, cv=cv, refit=False)
+
+
+def test_a_failed_fit_has_no_rank(faces):
+    search = RankSearchCV(MultilinearProjectionCP(3), {"alpha": [-1, 1]}, cv=2, error_score=-1)
+    with pytest.warns(FitFailedWarning):
+        search.fit(faces.images, faces.target)
+    assert list(search.cv_results_["used_n_components__target"]) == [0, 3]
 
 
 def test_folds_past_the_memory_budget_are_fitted_on_their_own(faces):
