@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Self
 
 import joblib
@@ -125,9 +126,8 @@ class RankSearchCV(GridSearchCV):
         progress = tqdm(total=n_fits, unit="fit", disable=False if self.verbose else None)
         # A head's `transform` may differ from its `fit_transform`, so no row may need both.
         disjoint = all(len(np.union1d(*split)) == sum(map(len, split)) for split in splits)
-        run = Run(
-            X, np.arange(count_rows(X)), None, disjoint and not self.return_train_score, progress
-        )
+        run = Run(X, np.arange(count_rows(X)), progress=progress)
+        run.shares_heads = disjoint and not self.return_train_score
         if self.scoring is None or scorer.only_predicts:
             run.work = SharedWork()
 
@@ -137,7 +137,7 @@ class RankSearchCV(GridSearchCV):
                 run.threads = self._take_threads(threads, len(run.rows))
             self.estimator, self.scoring, self.cv = Candidate(self.estimator, run), scorer, splits
             if callable(choose := self.refit):
-                self.refit = lambda results: choose(scorer.users_results(results, len(splits)))
+                self.refit = partial(_chosen, choose, scorer, len(splits))
             elif isinstance(choose, bool | np.bool_):
                 self.refit = scorer.single if choose else False
             super().fit(run.rows, y, **(requested(self, "fit", params) if routing else params))
@@ -162,10 +162,8 @@ class RankSearchCV(GridSearchCV):
         if run.work is None or self.n_jobs == 1 or not takes_kernel(model):
             return False
         if not head:
-            try:
-                run.work.once(
-                    "kernel", lambda: kernel_of(run.X)
-                )  # while BLAS still has its threads
+            try:  # while BLAS still has its threads
+                run.work.once("kernel", lambda: kernel_of(run.X))
             except NotShared:
                 return False
         parts = [self.estimator, *self.estimator.get_params().values(), *self._grid_values()]
@@ -201,3 +199,8 @@ class RankSearchCV(GridSearchCV):
             self.best_estimator_ = self.best_estimator_.model_
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
+
+
+def _chosen(refit: Any, scorer: CandidateScorer, n_splits: int, results: dict[str, Any]) -> int:
+    """Call a user's ``refit`` function on the results as they will see them."""
+    return refit(scorer.users_results(results, n_splits))
