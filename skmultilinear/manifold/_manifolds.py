@@ -28,7 +28,7 @@ class ViewManifold(BaseEstimator, ABC):
     views_ : ndarray of shape (n_views,)
         The trained views.
     points_ : ndarray of shape (n_views, n_dimensions)
-        Their places on the manifold.
+        Their points on the manifold.
     period_ : float or None
         The full turn, if the manifold is closed.
 
