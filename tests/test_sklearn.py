@@ -42,6 +42,17 @@ def test_estimator_checks(estimator, check):
 
 
 @each(PUBLIC)
+def test_the_docstring_has_references(estimator):
+    assert "References\n" in type(estimator).__doc__
+
+
+def test_a_warning_points_at_the_users_line(faces):
+    with pytest.warns(UserWarning, match="lowered") as caught:
+        MultilinearProjectionCP(99).fit(faces.images, faces.target, faces.factors)
+    assert caught[0].filename == __file__
+
+
+@each(PUBLIC)
 def test_column_names(estimator):
     checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 

@@ -20,6 +20,7 @@ IN_FLIGHT_BYTES = 256 * MB  # for all threads' blocks, so that memory does not g
 class Block(Enum):
     """The kinds of work that run in blocks, each with the megabytes and the rows that suit it."""
 
+    FILES = 0, 16  # enough to be worth handing to a thread, whatever their size
     ELEMENTWISE = 1, 1  # many cheap passes, which should stay in one core's cache
     THIN = 4, 1  # products with a short side, which wait for memory
     CACHE = 8, 1  # the cache that the cores share
@@ -64,7 +65,7 @@ def batches(
     Blocks suit the processor's caches. For an array `on` a device, larger is always better.
     """
     budget = working_memory() if on_device(on) else min(block.n_bytes, working_memory())
-    size = max(at_least, budget // max(item_bytes, 1))
+    size = max(at_least, block.min_rows, budget // max(item_bytes, 1))
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 

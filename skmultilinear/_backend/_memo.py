@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 def remembered(method: Callable[..., Result]) -> Callable[..., Result]:
-    """For a method of a frozen value. A result lasts as long as the value, and is never pickled."""
+    """For a method of a frozen value. Its last result is kept beside the value, not in it."""
     memos: WeakKeyDictionary[object, tuple[Lock, dict[object, Result]]] = WeakKeyDictionary()
 
     @wraps(method)
@@ -18,6 +18,7 @@ def remembered(method: Callable[..., Result]) -> Callable[..., Result]:
         lock, results = memos.get(self) or memos.setdefault(self, (Lock(), {}))
         with lock:
             if args not in results:
+                results.clear()
                 results[args] = method(self, *args)
             return results[args]
 

@@ -1,6 +1,11 @@
 """What the estimators share: base classes, validation, the gallery and routing."""
 
-from skmultilinear._core._base import FactorEstimator, NamedTransformerMixin, component_names
+from skmultilinear._core._base import (
+    FactorEstimator,
+    NamedTransformerMixin,
+    component_names,
+    copy_attributes,
+)
 from skmultilinear._core._calibration import fit_temperature
 from skmultilinear._core._composite import (
     enroll,

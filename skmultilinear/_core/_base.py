@@ -48,13 +48,18 @@ class FactorEstimator(BaseEstimator):
 
     def _read_as(self, other: "FactorEstimator") -> None:
         """Record the features and factors that an inner estimator has read."""
-        for name in INPUT_ATTRIBUTES:
-            self.__dict__.pop(name, None)
-            if hasattr(other, name):
-                setattr(self, name, getattr(other, name))
+        copy_attributes(other, self, INPUT_ATTRIBUTES)
 
     def _as_samples(self, rows: Array) -> Array:
         return namespace(rows).reshape(rows, (rows.shape[0], *self.sample_shape_))
+
+
+def copy_attributes(source: Any, target: Any, names: Sequence[str]) -> None:
+    """Give the target those that the source has, and drop any others from an earlier fit."""
+    for name in names:
+        target.__dict__.pop(name, None)
+        if hasattr(source, name):
+            setattr(target, name, getattr(source, name))
 
 
 def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:

@@ -56,6 +56,11 @@ class Gallery:
         """The labels, in the type that y had."""
         return np.asarray(self.levels, dtype=str if self.text_array else None)
 
+    @property
+    def oldest_entries(self) -> Array:
+        """One entry for each level: its trained one, if it has one."""
+        return np.unique(self.owners, return_index=True)[1]
+
     def samples_of(self, entries: Array) -> list[Samples]:
         """The samples of those entries that have some."""
         return [own for entry in entries if (own := self.samples[entry]) is not None]
@@ -97,8 +102,8 @@ class Gallery:
         return replace(self, templates=templates)
 
     def first_entries(self, labels: pd.Series) -> Array:
-        """The oldest entry of each label: its trained one, if it has one."""
-        return np.unique(self.owners, return_index=True)[1][locate(self.levels, labels, TARGET)]
+        """The oldest entry of each of these labels."""
+        return self.oldest_entries[locate(self.levels, labels, TARGET)]
 
     def best(self, scores: Array) -> Array:
         """From a score for each entry, (n, n_entries), each label's highest, (n, n_labels)."""

@@ -146,10 +146,8 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
     def _map(self, method: str, X: Any, model_method: str) -> Array:
         """Check the probes of a public method, and hand them to one of the model's in blocks."""
         X = check_samples(self, X, method)
-        function, values = (
-            getattr(self._model, model_method),
-            self._model.values_per_probe(X.shape[1]),
-        )
+        function = getattr(self._model, model_method)
+        values = self._model.values_per_probe(X.shape[1])
         return map_rows(function, X, values, lazy=method == "transform", limited=True)
 
 

@@ -75,5 +75,9 @@ class CellMap:
 
 def sketch_of(X: Array, count: int = N_SKETCH_FEATURES) -> Array:
     """A fixed draw of the features, on the host. It is enough for the modes' small covariances."""
-    features = np.random.default_rng(0).permutation(X.shape[1])[:count]
-    return to_host(take(X, np.sort(features), axis=1))
+    return to_host(take(X, drawn_features(X.shape[1], count), axis=1))
+
+
+def drawn_features(n_features: int, count: int) -> Array:
+    """At most `count` of the features, in order, and always the same ones."""
+    return np.sort(np.random.default_rng(0).permutation(n_features)[:count])

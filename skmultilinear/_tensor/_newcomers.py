@@ -23,6 +23,7 @@ from skmultilinear._linalg import (
     squared_distances,
     squared_norms,
 )
+from skmultilinear._tensor._cells import drawn_features
 
 # These bound the cost: the people to learn from, the features to learn on, and the samples from
 # which each image is carried over.
@@ -47,7 +48,7 @@ class Donors:
     def of(cls, signatures: Array, core: Array, mean: Array) -> Self:
         """From all the trained signatures, and the rest of the model."""
         signatures = signatures[evenly_spaced(len(signatures), MAX_DONORS)].astype(float)
-        features = np.sort(np.random.default_rng(0).permutation(core.shape[2])[:MAX_FEATURES])
+        features = drawn_features(core.shape[2], MAX_FEATURES)
         drawn = signatures @ to_host(take(core, features, axis=2)).swapaxes(0, 1)
         return cls(signatures, core, to_host(mean).astype(float), features, drawn)
 

@@ -15,7 +15,6 @@ from skmultilinear._core import check_size_pair, separable, shrinking_matrix, st
 from skmultilinear.datasets._decode import read_picture
 from skmultilinear.datasets._files import find_files
 
-FILES_AT_A_TIME = 16
 THUMBNAIL_SIDE, SAME_PHOTOGRAPH = 12, 0.995
 
 
@@ -65,7 +64,7 @@ def load_images(
     first_shape = read_picture(files[0], None, gray).stored_shape if size is None else size
     shape = (len(files), *first_shape, *(() if gray else (3,)))
     images, stored_shapes = _allocate(shape, np.uint8), []
-    chunks = [files[i : i + FILES_AT_A_TIME] for i in range(0, len(files), FILES_AT_A_TIME)]
+    chunks = [files[part] for part in batches(len(files), 1, Block.FILES)]
     whites: dict[int, Path] = {}
     read = map_blocks(lambda chunk: [read_picture(file, size, gray) for file in chunk], chunks)
     with closing(read):

@@ -205,9 +205,7 @@ class NonlinearTensorFaceClassifier(
         """The identity coefficients, of shape (n_classes, rank)."""
         check_is_fitted(self)
         gallery = self._model.gallery
-        signatures = gallery.templates["signatures"][
-            np.unique(gallery.owners, return_index=True)[1]
-        ]
+        signatures = gallery.templates["signatures"][gallery.oldest_entries]
         columns = component_names(TARGET, signatures.shape[1])
         return pd.DataFrame(signatures, gallery.levels.rename(TARGET), columns)
 

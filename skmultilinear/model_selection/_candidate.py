@@ -101,7 +101,7 @@ class Candidate(BaseEstimator):
                 raise NotShared from None
             shared = work.once(key, lambda: self._after_head(rows, y, params))
         else:
-            shared = work.once("kernel", lambda: kernel_of(self.run.X))
+            shared = work.kernel(self.run.X)
         if not isinstance(shared, Kernel):
             return estimator, shared
         model = with_kernel(clone(model), shared, work)

@@ -19,7 +19,7 @@ from skmultilinear._core import atomic, count_rows, requested
 from skmultilinear._labels import RanksMixin
 from skmultilinear.model_selection._candidate import Candidate, Run, split_pipeline
 from skmultilinear.model_selection._scoring import IS_SINGLE, CandidateScorer
-from skmultilinear.model_selection._sharing import NotShared, SharedWork, kernel_of, takes_kernel
+from skmultilinear.model_selection._sharing import NotShared, SharedWork, takes_kernel
 
 LIBRARIES = "sklearn.", "skmultilinear."  # whose code is safe on threads
 MIN_THREADED_SAMPLES = 1000  # with fewer, the fits mostly wait for the interpreter
@@ -163,7 +163,7 @@ class RankSearchCV(GridSearchCV):
             return False
         if not head:
             try:  # while BLAS still has its threads
-                run.work.once("kernel", lambda: kernel_of(run.X))
+                run.work.kernel(run.X)
             except NotShared:
                 return False
         parts = [self.estimator, *self.estimator.get_params().values(), *self._grid_values()]

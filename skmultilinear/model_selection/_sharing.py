@@ -43,6 +43,10 @@ class SharedWork:
         self.results: dict[object, Any] = {}
         self._locks: dict[object, Lock] = {}
 
+    def kernel(self, X: Any) -> Kernel:
+        """The products of the search's samples, as they were given."""
+        return self.once("kernel", lambda: kernel_of(X))
+
     def once(self, key: object, work: Callable[[], Any]) -> Any:
         """The result of some work. If that fails, a candidate's own fit will report why."""
         with self._locks.setdefault(key, Lock()):

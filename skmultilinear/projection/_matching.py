@@ -49,10 +49,8 @@ def scalar_gains(
     the squared residual, of shape (n, n_combinations).
     """
     xp = namespace(products)
-    scalars, directions = (
-        [zeros((1, 1), products) + 1],
-        [zeros((products.shape[0], 1), products) + 1],
-    )
+    scalars = [zeros((1, 1), products) + 1]
+    directions = [zeros((products.shape[0], 1), products) + 1]
     for signature, similarity in zip(signatures, similarities, strict=True):
         if signature.shape[1] == 1:
             scalars.append(signature.T)

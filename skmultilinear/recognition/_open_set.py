@@ -14,6 +14,7 @@ from skmultilinear._backend import Array, to_host, warn
 from skmultilinear._core import (
     atomic,
     check_number,
+    copy_attributes,
     count_rows,
     find_step,
     fitted_steps,
@@ -45,7 +46,6 @@ from skmultilinear.recognition._rehearsal import Rehearsal, enrolled
 from skmultilinear.recognition._threshold import threshold
 
 N_CHECKED = 200  # training samples, enough to tell whether most are rejected
-SHARED_ATTRIBUTES = "factor_names_", "n_features_in_", "feature_names_in_", "sample_shape_"
 
 
 def _estimator_has(method: str) -> Any:
@@ -154,11 +154,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         y = read_target(y, count_rows(X), classes=True)
         people, levels = encode(y, by_value=True)
         self._set_classes(levels)
-        for name in SHARED_ATTRIBUTES:
-            holder = self.estimator_ if name.endswith("in_") else fitted_steps(self.estimator_)[-1]
-            self.__dict__.pop(name, None)
-            if hasattr(holder, name):
-                setattr(self, name, getattr(holder, name))
+        copy_attributes(self.estimator_, self, ["n_features_in_", "feature_names_in_"])
+        copy_attributes(fitted_steps(self.estimator_)[-1], self, ["factor_names_", "sample_shape_"])
 
         rehearsals = []
         for turn in range(self.n_splits):

@@ -41,6 +41,16 @@ def test_threads_share_the_settings_and_the_working_memory():
     assert threads == {threading.current_thread()}
 
 
+def test_each_worker_has_one_blas_thread():
+    """Only a BLAS whose limit is per thread, such as MKL, can fail this."""
+
+    def most(_):
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        assert set(map_blocks(most, range(4))) == {1}
+
+
 def test_blas_gets_its_threads_back_after_an_error():
     with threadpool_limits(2):
         before = threadpool_info()
