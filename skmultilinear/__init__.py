@@ -1,7 +1,7 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
 from skmultilinear import algebra, datasets, manifold, model_selection, preprocessing
-from skmultilinear._core import enroll, predict_factors
+from skmultilinear._core import adapt, enroll, predict_factors
 from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
 from skmultilinear.manifold import NonlinearTensorFaceClassifier, ViewBasedPCAClassifier
 from skmultilinear.projection import (
@@ -24,6 +24,7 @@ __all__ = [
     "OpenSetClassifier",
     "TensorFacesClassifier",
     "ViewBasedPCAClassifier",
+    "adapt",
     "algebra",
     "datasets",
     "enroll",

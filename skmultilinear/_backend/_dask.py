@@ -65,11 +65,14 @@ def sum_blocks(function: Callable[[Array], Sequence[Array]], rounds: Sequence[An
     return add_up(total(_delay(function, X)) for X in rounds)
 
 
-def lazy_rows(function: Callable[[Array], Array], X: Any) -> Any:
-    """The Dask array of a function that treats each row on its own."""
+def lazy_rows(function: Callable[..., Array], X: Any, beside: Sequence[Array] = ()) -> Any:
+    """The Dask array of a function that treats each row of X, and of matrices beside it, alone."""
     import dask.array
 
-    example, X = function(np.zeros((1, X.shape[1]), X.dtype)), whole_rows(X)
+    example = function(np.zeros((1, X.shape[1]), X.dtype), *(own[:1] for own in beside))
+    X, others = whole_rows(X), []
+    for number, own in enumerate(beside):
+        others += [dask.array.from_array(own, (X.chunks[0], -1)), ["i", f"beside {number}"]]
     new_axes = {f"axis {axis}": size for axis, size in enumerate(example.shape[1:])}
     return dask.array.blockwise(
         call,
@@ -78,6 +81,7 @@ def lazy_rows(function: Callable[[Array], Array], X: Any) -> Any:
         None,
         X,
         "ij",
+        *others,
         new_axes=new_axes,
         concatenate=True,
         meta=example[:0],
@@ -107,7 +111,7 @@ def _delay(function: Callable[[Array], Any], X: Any) -> list[Any]:
     return [dask.delayed(call)(held, block) for block in X.to_delayed().flat]
 
 
-def _hold(function: Callable[[Array], Any]) -> Any:
+def _hold(function: Callable[..., Any]) -> Any:
     """The function as a task of its own, so that a model in it travels once to each worker."""
     import dask
 
@@ -115,6 +119,6 @@ def _hold(function: Callable[[Array], Any]) -> Any:
     return dask.delayed((configured,), traverse=False)[0]
 
 
-def _with_working_memory(megabytes: float, function: Callable[[Array], Any], block: Array) -> Any:
+def _with_working_memory(megabytes: float, function: Callable[..., Any], *blocks: Array) -> Any:
     with config_context(working_memory=megabytes):  # settings do not follow into a task
-        return function(block)
+        return function(*blocks)

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 Result = TypeVar("Result")
 
 
-def remembered(method: Callable[..., Result]) -> Callable[..., Result]:
-    """For a method of a frozen value. Its last result is kept beside the value, not in it."""
+def remembered(method: Callable[..., Result], count: int = 1) -> Callable[..., Result]:
+    """For a method of a frozen value. Its last `count` results are kept beside it, not in it."""
     memos: WeakKeyDictionary[object, tuple[Lock, dict[object, Result]]] = WeakKeyDictionary()
 
     @wraps(method)
@@ -18,7 +18,8 @@ def remembered(method: Callable[..., Result]) -> Callable[..., Result]:
         lock, results = memos.get(self) or memos.setdefault(self, (Lock(), {}))
         with lock:
             if args not in results:
-                results.clear()
+                if len(results) == count:
+                    del results[next(iter(results))]
                 results[args] = method(self, *args)
             return results[args]
 

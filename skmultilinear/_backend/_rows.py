@@ -13,33 +13,33 @@ from skmultilinear._backend._threads import add_up, for_blocks, map_blocks
 
 
 def map_rows(
-    function: Callable[[Array], Array],
+    function: Callable[..., Array],
     X: Array,
     values: int,
     block: Block = Block.PRODUCT,
     *,
+    beside: Sequence[Array] = (),
     lazy: bool = False,
     limited: bool = False,
 ) -> Array:
     """Apply a function that treats each row on its own, and holds `values` numbers for each.
 
-    The result for a Dask array is computed, unless it is to stay `lazy`. A result that goes to the
-    user is `limited` in size.
+    It also gets the same rows of the NumPy arrays `beside` X. The result for a Dask array is
+    computed, unless it is to stay `lazy`. A result that goes to the user is `limited` in size.
     """
     if is_dask(X):
-        local = partial(map_rows, function, values=values, block=block)
-        result = lazy_rows(local, X)
+        result = lazy_rows(partial(_map_chunk, function, values, block), X, beside)
         if limited and not lazy:
             check_output(result.shape, result)
         return result if lazy else result.compute()
     parts = row_slices(X, values, block)
     if len(parts) == 1:
-        return function(X)
+        return function(X, *beside)
     out: list[Array] = []
     lock = Lock()
 
     def write(rows: slice) -> None:
-        result = function(X[rows, ...])
+        result = function(X[rows, ...], *(own[rows] for own in beside))
         with lock:  # the first result tells the shape
             if not out:
                 shape = X.shape[0], *result.shape[1:]
@@ -52,6 +52,12 @@ def map_rows(
 
     for_blocks(write, parts, on=X)
     return out[0]
+
+
+def _map_chunk(
+    function: Callable[..., Array], values: int, block: Block, X: Array, *beside: Array
+) -> Array:
+    return map_rows(function, X, values, block, beside=beside)
 
 
 def sum_rows(

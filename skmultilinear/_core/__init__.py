@@ -8,13 +8,16 @@ from skmultilinear._core._base import (
 )
 from skmultilinear._core._calibration import fit_temperature
 from skmultilinear._core._composite import (
+    adapt,
+    ask,
     enroll,
     find_step,
     fitted_steps,
+    given,
     predict_factors,
     transform_through,
 )
-from skmultilinear._core._gallery import Gallery, Samples, stack_padded
+from skmultilinear._core._gallery import Gallery, Samples, known_entries, stack_padded
 from skmultilinear._core._images import (
     Layout,
     as_stack,
@@ -26,7 +29,12 @@ from skmultilinear._core._images import (
     standardize,
 )
 from skmultilinear._core._model import Model
-from skmultilinear._core._recognizer import EnrollingRecognizer, ProbabilityMixin, Recognizer
+from skmultilinear._core._recognizer import (
+    EnrollingRecognizer,
+    KnownFactorsMixin,
+    ProbabilityMixin,
+    Recognizer,
+)
 from skmultilinear._core._routing import (
     aliases_of_factors,
     count_rows,

@@ -41,10 +41,15 @@ class FactorEstimator(BaseEstimator):
     def _read(self, X: Any, y: Any, factors: Any, *, classes: bool = False) -> tuple[Array, Grid]:
         """Check the training data, and record its features and factors."""
         X = check_samples(self, X, "fit")
-        grid = Grid.from_labels(y, factors, X.shape[0], classes=classes)
+        grid = self._arrange(Grid.from_labels(y, factors, X.shape[0], classes=classes), X)
         self.factor_names_, self.levels_ = list(grid.names), grid.by_name(grid.levels)
         self._unit = PixelUnit.learn(X, is_image=len(self.sample_shape_) > 1)
         return X, grid
+
+    def _arrange(self, grid: Grid, X: Array) -> Grid:
+        """The grid to learn from, given that of the labels as they came."""
+        grid.check_crossed()
+        return grid
 
     def _read_as(self, other: "FactorEstimator") -> None:
         """Record the features and factors that an inner estimator has read."""

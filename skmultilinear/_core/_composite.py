@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from skmultilinear._core._base import index_like
 
 
-def predict_factors(estimator: Any, X: Any) -> pd.DataFrame:
+def predict_factors(estimator: Any, X: Any, factors: Any = None) -> pd.DataFrame:
     """Estimate every factor, through any Pipelines and searches around the recogniser.
 
     Parameters
@@ -18,6 +18,8 @@ def predict_factors(estimator: Any, X: Any) -> pd.DataFrame:
         A fitted recogniser, or a Pipeline or search that holds one.
     X : array-like of shape (n_samples, ...)
         The probes. The Pipeline's steps before the recogniser are applied to them.
+    factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+        Any of the probes' conditions that are known.
 
     Returns
     -------
@@ -38,7 +40,9 @@ def predict_factors(estimator: Any, X: Any) -> pd.DataFrame:
     0       0   -60           -50
     """
     earlier, recognizer = find_step(estimator, "predict_factors")
-    return index_like(recognizer.predict_factors(transform_through(earlier, X)), X)
+    return index_like(
+        recognizer.predict_factors(transform_through(earlier, X), **given(factors)), X
+    )
 
 
 def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
@@ -73,14 +77,63 @@ def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
     >>> enroll(model, faces.data[-2:], [3, 3]).classes_
     array([0, 1, 2, 3])
     """
-    earlier, recognizer = find_step(estimator, "enroll")
+    earlier, recognizer = _last_step(estimator, "enroll", "classes")
+    recognizer.enroll(transform_through(earlier, X), y, factors=factors)
+    return estimator
+
+
+def adapt(estimator: Any, X: Any, y: Any = None, factors: Any = None) -> Any:
+    """Teach new conditions to the recogniser inside any Pipelines and searches, without refitting.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted ``MultilinearClassifier``, ``ImageRecognizer`` or ``OpenSetClassifier``, or a
+        Pipeline or search that ends in one.
+    X : array-like of shape (n_samples, ...)
+        The new samples. The Pipeline's steps before the recogniser are applied to them.
+    y : array-like of shape (n_samples,), optional
+        Their labels, where known.
+    factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+        Their conditions, as in :meth:`MultilinearClassifier.adapt`.
+
+    Returns
+    -------
+    estimator
+        The same estimator, changed in place.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import FunctionTransformer
+    >>> from skmultilinear import ImageRecognizer
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(8, random_state=0)
+    >>> X, y, near = faces.images, faces.target, faces.factors["view"].abs() <= 15
+    >>> model = make_pipeline(FunctionTransformer(abs), ImageRecognizer()).fit(X[near], y[near])
+    >>> far = faces.factors["view"] == 45
+    >>> adapt(model, X[far]).score(X[far], y[far])
+    1.0
+    """
+    earlier, recognizer = _last_step(estimator, "adapt", "conditions")
+    recognizer.adapt(transform_through(earlier, X), y, factors=factors)
+    return estimator
+
+
+def _last_step(estimator: Any, method: str, what: str) -> tuple[list[Any], Any]:
+    """As :func:`find_step`, for a step that must also be the one that predicts."""
+    earlier, recognizer = find_step(estimator, method)
     if recognizer is not (last := fitted_steps(estimator)[-1]):
         raise ValueError(
             f"The Pipeline's predictions come from {type(last).__name__}, which cannot learn new "
-            "classes. End the Pipeline with the recogniser, or fit it again."
+            f"{what}. End the Pipeline with the recogniser, or fit it again."
         )
-    recognizer.enroll(transform_through(earlier, X), y, factors=factors)
-    return estimator
+    return earlier, recognizer
+
+
+def given(factors: Any) -> dict[str, Any]:
+    """``factors`` as a keyword, if there are any: a recogniser of the user's may not take it."""
+    return {} if factors is None else {"factors": factors}
 
 
 def find_step(
@@ -105,6 +158,14 @@ def fitted_steps(estimator: Any) -> list[Any]:
     if isinstance(estimator, Pipeline):
         return [inner for _, step in estimator.steps for inner in fitted_steps(step)]
     return [] if estimator in (None, "passthrough") else [estimator]
+
+
+def ask(estimator: Any, method: str, X: Any, factors: Any) -> Any:
+    """Call a method of a recogniser, Pipeline or search. The last two would not pass factors on."""
+    if factors is None:
+        return getattr(estimator, method)(X)
+    *earlier, last = fitted_steps(estimator)
+    return getattr(last, method)(transform_through(earlier, X), factors=factors)
 
 
 def transform_through(transformers: list[Any], X: Any) -> Any:

@@ -8,7 +8,17 @@ import numpy as np
 import pandas as pd
 
 from skmultilinear._backend import Array, namespace, on_host, take, zeros
-from skmultilinear._labels import TARGET, encode, join, kind, locate
+from skmultilinear._labels import (
+    TARGET,
+    check_kind,
+    encode,
+    join,
+    kind,
+    locate,
+    positions,
+    present,
+    read_target,
+)
 from skmultilinear._linalg import Groups
 
 
@@ -131,3 +141,21 @@ def stack_padded(parts: Sequence[Array]) -> Array:
         joined[slice(start, start + part.shape[0]), *map(slice, part.shape[1:])] = part
         start += part.shape[0]
     return joined
+
+
+def known_entries(gallery: Gallery, y: Any, n_samples: int) -> Array:
+    """The entry of each label in y; -1 where it is missing, or is -1 and no class."""
+    entries = np.full(n_samples, -1)
+    if y is None:
+        return entries
+    rows, labels = present(read_target(y, n_samples, gaps=True))
+    is_given = np.array([label != -1 or label in gallery.levels for label in labels.tolist()], bool)
+    rows, labels = rows[is_given], labels[is_given].infer_objects()
+    check_kind(labels, gallery.levels, "The labels in y", loosely=True)
+    if len(strangers := labels[positions(gallery.levels, labels) < 0]):
+        raise ValueError(
+            f"{strangers.tolist()[0]!r} is not a known class, and adapt learns only conditions. "
+            "Enrol it first, or leave its samples out."
+        )
+    entries[rows] = gallery.first_entries(labels)
+    return entries

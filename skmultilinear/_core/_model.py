@@ -19,18 +19,23 @@ class Model(ABC):
 
     A model never changes. Its methods get a block of flat probes, of shape (n, n_features), in the
     user's dtype. They refuse NaN by passing their first product with it through `check_finite`.
+    If the user gave any of the probes' factors, they also get those rows of :meth:`known`.
     """
 
     grid: Grid
     gallery: Gallery
 
     @abstractmethod
-    def scores(self, X: Array) -> Array:
+    def scores(self, X: Array, known: Array | None = None) -> Array:
         """A score for each entry of the gallery, of shape (n, n_entries); higher is closer."""
 
     @abstractmethod
-    def estimate(self, X: Array) -> Array:
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
         """The best entry, then the code of each other factor, (n, n_factors), on the host."""
+
+    def known(self, factors: pd.DataFrame) -> Array:
+        """The code of each other factor, (n, n_factors - 1), on the host; -1 where unknown."""
+        return self.grid.known_codes(factors)
 
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
         """The model with more samples. Only an `EnrollingRecognizer` needs it."""
@@ -40,21 +45,21 @@ class Model(ABC):
         """About how many numbers the temporary arrays hold, which sets the size of the blocks."""
         return 2 * n_features + 6 * len(self.gallery.owners)
 
-    def class_scores(self, X: Array) -> Array:
+    def class_scores(self, X: Array, known: Array | None = None) -> Array:
         """Each label's best score, of shape (n, n_classes)."""
-        return self.gallery.best(self.scores(X))
+        return self.gallery.best(self.scores(X, known))
 
-    def best_classes(self, X: Array) -> Array:
+    def best_classes(self, X: Array, known: Array | None = None) -> Array:
         """The position of each probe's label among the classes."""
-        return namespace(X).argmax(self.class_scores(X), axis=1)
+        return namespace(X).argmax(self.class_scores(X, known), axis=1)
 
-    def probabilities(self, X: Array) -> Array:
+    def probabilities(self, X: Array, known: Array | None = None) -> Array:
         """Of each class, if the scores are log-likelihoods."""
-        return softmax(self.class_scores(X), axis=1)
+        return softmax(self.class_scores(X, known), axis=1)
 
-    def familiarity(self, X: Array) -> Array:
+    def familiarity(self, X: Array, known: Array | None = None) -> Array:
         """How much each probe looks like someone in the gallery."""
-        return namespace(X).max(self.scores(X), axis=1)
+        return namespace(X).max(self.scores(X, known), axis=1)
 
     def labels(self, estimates: Array) -> FactorDict:
         """The labels that the columns of :meth:`estimate` stand for, by factor name."""

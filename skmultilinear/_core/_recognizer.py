@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
@@ -11,10 +12,22 @@ from skmultilinear._core._base import FactorEstimator, index_like
 from skmultilinear._core._model import Model
 from skmultilinear._core._state import atomic, on_snapshot
 from skmultilinear._core._validation import check_samples
-from skmultilinear._labels import accuracy, check_kind, read_factors, read_target
+from skmultilinear._labels import accuracy, check_kind, read_factors, read_target, replaced
 
 
-class Recognizer(ClassifierMixin, FactorEstimator, ABC):
+class KnownFactorsMixin:
+    """For a classifier that can be told the probes' conditions, but does not ask for them.
+
+    Otherwise cross-validation would hand it those of the test fold, and measure something else.
+    """
+
+    __metadata_request__predict = {"factors": False}
+    __metadata_request__predict_proba = {"factors": False}
+    __metadata_request__decision_function = {"factors": False}
+    __metadata_request__score = {"factors": False}
+
+
+class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
     """A classifier that scores probes against a gallery, and estimates their other factors.
 
     A subclass implements `_learn`. Every public method then follows from the `Model` that it gives.
@@ -51,48 +64,54 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
         return self._model.gallery.classes
 
     @on_snapshot
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, factors: Any = None) -> Array:
         """Name the target of each sample.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             Labels from ``classes_``.
         """
-        best = self._map("predict", X, "best_classes")
+        best = self._map("predict", X, "best_classes", factors)
         labels = self.classes_[to_host(best)]
         return to_device(labels, best) if is_real(labels) else labels
 
     @on_snapshot
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, factors: Any = None) -> Array:
         """Score each sample against each class; higher is closer.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
             The scores. With two classes, the second's less the first's, of shape (n_samples,).
         """
-        scores = self._map("decision_function", X, "class_scores")
+        scores = self._map("decision_function", X, "class_scores", factors)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @on_snapshot
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Any, factors: Any = None) -> Array:
         """Score how much each sample looks like someone known.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
@@ -101,27 +120,36 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
             ours it is how far that stands out from the others, in their standard deviations; with
             one class, its own score.
         """
-        return self._map("score_samples", X, "familiarity")
+        return self._map("score_samples", X, "familiarity", factors)
 
     @on_snapshot
-    def predict_factors(self, X: Any) -> pd.DataFrame:
+    def predict_factors(self, X: Any, factors: Any = None) -> pd.DataFrame:
         """Estimate every factor of each sample.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
         DataFrame of shape (n_samples, n_factors)
-            The columns are ``factor_names_``, each in the type that its labels had.
+            The columns are ``factor_names_``, each in the type that its labels had. Known
+            conditions come back as they were given.
         """
-        estimates = self._map("predict_factors", X, "estimate")
-        return index_like(pd.DataFrame(self._model.labels(estimates)), X)
+        estimates = self._map("predict_factors", X, "estimate", factors)
+        labels = self._model.labels(estimates)
+        if factors is not None:
+            given = read_factors(factors, len(estimates))
+            for name, codes in zip(list(labels)[1:], self._model.known(given).T, strict=False):
+                if name in given:
+                    labels[name] = replaced(labels[name], codes >= 0, given[name])
+        return index_like(pd.DataFrame(labels), X)
 
     @on_snapshot
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, factors: Any = None) -> float:
         """Compute the share of samples whose target is named correctly.
 
         Parameters
@@ -132,43 +160,49 @@ class Recognizer(ClassifierMixin, FactorEstimator, ABC):
             Their true labels, which need not be on the device of X.
         sample_weight : array-like of shape (n_samples,), optional
             A weight for each probe.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
         float
             The accuracy.
         """
-        guesses = to_host(self.predict(X))
+        guesses = to_host(self.predict(X, factors))
         truth = read_target(y, len(guesses))
         check_kind(truth, self._model.gallery.levels, "The labels in y", loosely=True)
         return accuracy(truth, guesses, None if sample_weight is None else to_host(sample_weight))
 
-    def _map(self, method: str, X: Any, model_method: str) -> Array:
+    def _map(self, method: str, X: Any, model_method: str, factors: Any = None) -> Array:
         """Check the probes of a public method, and hand them to one of the model's in blocks."""
         X = check_samples(self, X, method)
         function = getattr(self._model, model_method)
         values = self._model.values_per_probe(X.shape[1])
-        return map_rows(function, X, values, lazy=method == "transform", limited=True)
+        known = [] if factors is None else [self._model.known(read_factors(factors, X.shape[0]))]
+        known = [own for own in known if np.any(own >= 0)]
+        return map_rows(function, X, values, beside=known, lazy=method == "transform", limited=True)
 
 
 class ProbabilityMixin:
     """For a classifier whose ``decision_function`` gives log-likelihoods."""
 
     @on_snapshot
-    def predict_proba(self: Any, X: Any) -> Array:
+    def predict_proba(self: Any, X: Any, factors: Any = None) -> Array:
         """Compute the probability of each class.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of ``classes_``.
         """
-        return self._map("predict_proba", X, "probabilities")
+        return self._map("predict_proba", X, "probabilities", factors)
 
 
 class EnrollingRecognizer(Recognizer):
@@ -187,7 +221,7 @@ class EnrollingRecognizer(Recognizer):
         y : array-like of shape (n_samples,)
             Their labels.
         factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
-            Any of the other factors. Those left out, and levels unseen in ``fit``, are estimated.
+            Any of the other factors. Missing ones, and levels unseen in ``fit``, are estimated.
 
         Returns
         -------

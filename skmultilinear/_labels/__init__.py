@@ -1,6 +1,7 @@
 """Label tables as levels and cells, and rank specifications."""
 
-from skmultilinear._labels._grid import FactorDict, Grid, locate
+from skmultilinear._labels._grid import FactorDict, Grid, allowed_cells, least_contradicted, locate
+from skmultilinear._labels._measurements import MAX_LEVELS, binned, bins, is_measured
 from skmultilinear._labels._ranks import (
     RANK_PREFIX,
     Ranks,
@@ -10,7 +11,15 @@ from skmultilinear._labels._ranks import (
     silent_ranks,
     warn_lowered,
 )
-from skmultilinear._labels._table import TARGET, encode, is_ordered, read_factors, read_target
+from skmultilinear._labels._table import (
+    TARGET,
+    encode,
+    encode_with_gaps,
+    is_ordered,
+    present,
+    read_factors,
+    read_target,
+)
 from skmultilinear._labels._values import (
     accuracy,
     as_index,
@@ -19,4 +28,5 @@ from skmultilinear._labels._values import (
     join,
     kind,
     positions,
+    replaced,
 )

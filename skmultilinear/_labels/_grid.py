@@ -1,7 +1,7 @@
 """The grid that the labels span: its factors, their levels, and each sample's cell."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from math import prod
 from typing import Any
@@ -11,10 +11,19 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from skmultilinear._backend import Array, remembered
-from skmultilinear._labels._table import TARGET, encode, read_factors, read_target
+from skmultilinear._labels._table import (
+    TARGET,
+    encode,
+    encode_with_gaps,
+    present,
+    read_factors,
+    read_target,
+    refuse_missing,
+)
 from skmultilinear._labels._values import check_kind, positions
 
 MIN_OCCUPANCY = 0.1
+TAKE_ANY_TABLE = "MultilinearClassifier or ImageRecognizer, which need no grid"
 
 
 class FactorDict(dict[str, Any]):
@@ -41,21 +50,28 @@ class FactorDict(dict[str, Any]):
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The factors' names and levels (the target first), and one row of codes a sample."""
+    """The factors' names and levels (the target first), and one row of codes a sample.
+
+    A code is -1 where the label is missing. The levels of a *measured* factor are the centres of
+    bins, and `reaches` says, by mode, how far from its centre a value may lie.
+    """
 
     names: list[str]
     levels: list[pd.Index]
     codes: Array
     aliases: frozenset[str]
+    reaches: Mapping[int, float] = field(default_factory=dict)
 
     @classmethod
     def from_labels(cls, y: Any, factors: Any, n_samples: int, *, classes: bool = False) -> "Grid":
-        """Read and check the labels. Nothing of the grid's own size is allocated."""
+        """Read the labels. Nothing of the grid's own size is allocated."""
         y = read_target(y, n_samples, classes=classes)
         columns = {TARGET: encode(y, by_value=True)}
         aliases = set() if y.name is None else {str(y.name)}
         for name, column in read_factors(factors, n_samples).items():
-            encoded = encode(column)
+            encoded = encode_with_gaps(column)
+            if not len(encoded[1]):
+                raise ValueError(f"Factor {name!r} has only missing labels. Leave it out.")
             if _repeats(encoded, columns[TARGET]):
                 aliases.add(name)
             elif name == TARGET:
@@ -63,11 +79,9 @@ class Grid:
             else:
                 columns[name] = encoded
         codes, levels = zip(*columns.values(), strict=True)
-        grid = cls(
+        return cls(
             list(columns), list(levels), np.stack(codes, axis=1), frozenset(aliases - set(columns))
         )
-        grid._check_crossed()
-        return grid
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -122,6 +136,8 @@ class Grid:
         if isinstance(table, dict):
             table = pd.DataFrame(table if any(map(is_list_like, table.values())) else [table])
         columns = {self.mode(name): column for name, column in read_factors(table).items()}
+        for mode, column in columns.items():
+            refuse_missing(column, f"Factor {self.names[mode]!r}")
         n_rows = len(next(iter(columns.values()), ()))
         for mode, levels in enumerate(self.levels):
             if mode not in columns and len(levels) > 1:
@@ -137,21 +153,44 @@ class Grid:
         return locate(self.levels[mode], labels, self.names[mode])
 
     def known_codes(self, factors: pd.DataFrame) -> Array:
-        """The other factors' codes for new samples; -1 for absent columns and unseen levels."""
+        """The other factors' codes for new samples; -1 for absent, missing and unseen levels."""
         codes = np.full((len(factors), len(self.names)), -1)
         for name, column in factors.items():
             if mode := self.mode(name):
-                check_kind(column, self.levels[mode], f"The levels of {name!r}", loosely=True)
-                codes[:, mode] = positions(self.levels[mode], column)
+                (rows, labels), levels = present(column), self.levels[mode]
+                check_kind(labels, levels, f"The levels of {name!r}", loosely=True)
+                if mode in self.reaches:
+                    codes[rows, mode] = _nearest(labels, levels, self.reaches[mode])
+                else:
+                    codes[rows, mode] = positions(levels, labels)
         return codes[:, 1:]
 
     def allowed_conditions(self, known_codes: Array) -> Array:
         """For each row of known codes, which of the `conditions` contradict it least."""
-        known = known_codes[:, None]
-        mismatches = np.sum((self.conditions != known) & (known >= 0), axis=2)
-        return mismatches == mismatches.min(axis=1, keepdims=True)
+        return least_contradicted(self.conditions, known_codes)
 
-    def _check_crossed(self) -> None:
+    def with_factor(self, mode: int, levels: pd.Index, codes: Array) -> "Grid":
+        """The grid in which one factor has other levels and codes."""
+        all_levels, all_codes = list(self.levels), self.codes.copy()
+        all_levels[mode], all_codes[:, mode] = levels, codes
+        return replace(self, levels=all_levels, codes=all_codes)
+
+    def is_personal(self, mode: int) -> bool:
+        """Whether a factor is nested in the target (a sitting), or the target in it (a sex)."""
+        own, targets = self.codes[self.codes[:, mode] >= 0][:, [mode, 0]].T
+        if len(self.levels[mode]) < 2 or len(self.levels[0]) < 2:
+            return False
+        return _determines(own, targets) or _determines(targets, own)
+
+    def check_crossed(self) -> None:
+        """Refuse labels that cannot be arranged as a tensor."""
+        for name, codes in zip(self.names, self.codes.T, strict=True):
+            if (missing := codes < 0).any():
+                raise ValueError(
+                    f"Factor {name!r} has {missing.sum()} missing labels (NaN, None, masked or "
+                    f"infinity), the first at position {missing.argmax()}. Drop those samples, "
+                    f"give them a label, or use {TAKE_ANY_TABLE}."
+                )
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]
         for fine, coarse in permutations(varying, 2):
             if _determines(self.codes[:, fine], self.codes[:, coarse]):
@@ -160,7 +199,8 @@ class Grid:
                     f"The labels form no grid: each of the {self.shape[fine]} levels of {a!r} "
                     f"occurs with only one level of {b!r}. If one is nested in the other, leave "
                     f"it out of factors. If a factor is a measurement, such as an exact angle, "
-                    "round it to a few levels, for example with pandas.cut."
+                    "round it to a few levels, for example with pandas.cut. "
+                    f"Or use {TAKE_ANY_TABLE}."
                 )
         n_cells = prod(self.shape)
         n_observed = len(self.codes)
@@ -171,7 +211,7 @@ class Grid:
                 f"The labels form no grid: the levels {dict(self.by_name(self.shape))} make "
                 f"{n_cells:,} cells, at most {n_observed:,} have a sample, and "
                 f"{MIN_OCCUPANCY:.0%} must. Round measurements to fewer levels, or leave a "
-                "column out of factors."
+                f"column out of factors. Or use {TAKE_ANY_TABLE}."
             )
 
 
@@ -186,6 +226,25 @@ def locate(levels: pd.Index, labels: pd.Series, name: str) -> Array:
     return codes
 
 
+def least_contradicted(conditions: Array, known_codes: Array) -> Array:
+    """For each row of known codes, a mask of the rows of `conditions` that differ least from it."""
+    patterns, which = np.unique(known_codes, axis=0, return_inverse=True)
+    known = patterns[:, None]
+    mismatches = np.sum((conditions != known) & (known >= 0), axis=2)
+    return (mismatches == mismatches.min(axis=1, keepdims=True))[which.ravel()]
+
+
+def allowed_cells(known_codes: Array, shape: Sequence[int]) -> Array:
+    """For each row of known codes, a flat mask of the cells of a whole grid that agree with it."""
+    return least_contradicted(np.indices(shape).reshape(len(shape), prod(shape)).T, known_codes)
+
+
+def _nearest(values: pd.Series, centres: pd.Index, reach: float) -> Array:
+    """The bin of each value, or -1 if it is out of reach of all."""
+    distances = np.abs(values.to_numpy(float)[:, None] - centres.to_numpy(float))
+    return np.where(distances.min(axis=1) <= reach, distances.argmin(axis=1), -1)
+
+
 def _determines(fine: Array, coarse: Array) -> bool:
     one_partner = np.empty(fine.max() + 1, dtype=coarse.dtype)
     one_partner[fine] = coarse
@@ -195,6 +254,8 @@ def _determines(fine: Array, coarse: Array) -> bool:
 def _repeats(column: tuple[Array, pd.Index], target: tuple[Array, pd.Index]) -> bool:
     """Whether a column is y again. Meta-estimators re-encode y, so the values may differ."""
     (codes, levels), (target_codes, target_levels) = column, target
-    if len(target_levels) == 1:
+    if len(target_levels) == 1 or len(levels) != len(target_levels):
         return levels.tolist() == target_levels.tolist()
-    return len(levels) == len(target_levels) and _determines(codes, target_codes)
+    given = codes >= 0
+    pairs = np.unique(codes[given] * len(target_levels) + target_codes[given])
+    return len(levels) == len(pairs) == len(set(pairs % len(target_levels)))

@@ -14,8 +14,13 @@ from skmultilinear._labels._values import as_numbers, factorize, objects
 TARGET = "target"
 
 
-def read_target(y: Any, n_samples: int | None, *, classes: bool = False) -> pd.Series:
-    """Y as a column. With `classes`, it must be of a kind that scikit-learn can score."""
+def read_target(
+    y: Any, n_samples: int | None, *, classes: bool = False, gaps: bool = False
+) -> pd.Series:
+    """Y as a column. With `classes`, it must be of a kind that scikit-learn can score.
+
+    With `gaps`, labels may be missing.
+    """
     if y is None:
         raise ValueError(
             "This estimator requires y to be passed, but the target y is None. "
@@ -35,7 +40,7 @@ def read_target(y: Any, n_samples: int | None, *, classes: bool = False) -> pd.S
                 "fit(X, table['person'], factors=table[['view', 'illumination']])."
             )
         y = _as_series(column_or_1d(values, warn=True) if values.ndim == 2 else values)
-    y = _check_column(y, "y", n_samples)
+    y = _check_column(y, "y", n_samples, gaps)
     if classes and y.dtype.kind == "f" and (y % 1 != 0).any():
         raise ValueError(
             "Unknown label type: y is continuous, and scikit-learn's metrics would refuse it. "
@@ -45,7 +50,7 @@ def read_target(y: Any, n_samples: int | None, *, classes: bool = False) -> pd.S
 
 
 def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
-    """The factors as a table with string column names and a fresh index."""
+    """The factors as a table with string column names and a fresh index. Labels may be missing."""
     if factors is None:
         return pd.DataFrame(index=range(n_samples or 0))
     if isinstance(factors, Mapping):
@@ -61,7 +66,7 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
     names = [name for name, _ in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"The columns of factors need distinct names; got {names}.")
-    checked = {name: _check_column(c, f"Factor {name!r}", n_samples) for name, c in columns}
+    checked = {name: _check_column(c, f"Factor {name!r}", n_samples, True) for name, c in columns}
     return pd.DataFrame(checked) if checked else read_factors(None, n_samples)
 
 
@@ -108,6 +113,35 @@ def encode(column: pd.Series | pd.Index, *, by_value: bool = False) -> tuple[Arr
             "Convert them to one type, for example with astype(str)."
         ) from None
     return np.argsort(order)[codes], levels[order]
+
+
+def encode_with_gaps(column: pd.Series) -> tuple[Array, pd.Index]:
+    """As :func:`encode`, with a code of -1 where the label is missing."""
+    (rows, labels), codes = present(column), np.full(len(column), -1)
+    codes[rows], levels = encode(labels)
+    return codes, levels
+
+
+def is_missing(column: pd.Series) -> Array:
+    """Which labels are NaN, None or infinite."""
+    if column.dtype.kind == "f":
+        return ~np.isfinite(column.to_numpy(float, na_value=np.nan))
+    return column.isna().to_numpy()
+
+
+def refuse_missing(column: pd.Series, what: str) -> None:
+    """For the labels that every sample needs."""
+    if (missing := is_missing(column)).any():
+        raise ValueError(
+            f"{what} has {missing.sum()} missing labels (NaN, None, masked or infinity), the first "
+            f"at position {missing.argmax()}. Drop those samples, or give them a label."
+        )
+
+
+def present(column: pd.Series) -> tuple[Array, pd.Series]:
+    """The rows that have a label, and their labels."""
+    rows = np.flatnonzero(~is_missing(column))
+    return rows, column if len(rows) == len(column) else _inferred(column.iloc[rows])
 
 
 def is_ordered(labels: pd.Series | pd.Index) -> bool:
@@ -177,11 +211,12 @@ def _inferred(column: pd.Series) -> pd.Series:
         native = column.dtype.newbyteorder("=")
         return column.astype(np.float32 if native == np.float16 else native)
     inferred = column.infer_objects()
-    is_rounded = column.dtype == object and inferred.dtype.kind == "f" and inferred.notna().all()
+    # A missing label never equals itself, so whole numbers with gaps stay as they are, too.
+    is_rounded = column.dtype == object and inferred.dtype.kind == "f"
     return column if is_rounded and inferred.tolist() != column.tolist() else inferred
 
 
-def _check_column(column: pd.Series, what: str, n_samples: int | None) -> pd.Series:
+def _check_column(column: pd.Series, what: str, n_samples: int | None, gaps: bool) -> pd.Series:
     if n_samples is not None and len(column) != n_samples:
         raise ValueError(
             f"{what} has {len(column)} labels for {n_samples} samples: inconsistent numbers of "
@@ -190,12 +225,6 @@ def _check_column(column: pd.Series, what: str, n_samples: int | None) -> pd.Ser
     column = _inferred(column.reset_index(drop=True))
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {what} must hold labels.")
-    missing = column.isna().to_numpy()
-    if column.dtype.kind == "f":
-        missing = ~np.isfinite(column.to_numpy(float, na_value=np.nan))
-    if missing.any():
-        raise ValueError(
-            f"{what} has {missing.sum()} missing labels (NaN, None, masked or infinity), the first "
-            f"at position {missing.argmax()}. Drop those samples, or give them a label."
-        )
+    if not gaps:
+        refuse_missing(column, what)
     return column

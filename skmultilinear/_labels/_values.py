@@ -73,6 +73,12 @@ def join(known: pd.Index, new: Labels) -> pd.Index:
     return as_index(values)
 
 
+def replaced(labels: Labels, mask: Array, others: pd.Series) -> pd.Index:
+    """The labels, with those of `others` where the mask is set."""
+    rows = np.where(mask, len(labels) + np.cumsum(mask) - 1, np.arange(len(labels)))
+    return join(as_index(labels), others[mask])[rows]
+
+
 def factorize(labels: pd.Series | pd.Index) -> tuple[Array, pd.Index]:
     """Codes, and the labels that occur, in the order in which they first do."""
     index = as_index(labels)

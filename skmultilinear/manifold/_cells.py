@@ -18,6 +18,14 @@ class ViewModes(NamedTuple):
     further: list[int]
     sizes: list[int]
 
+    def views(self, known: Array) -> Array:
+        """The view's column of the probes' known codes."""
+        return np.full(len(known), -1) if self.view is None else known[:, self.view - 1]
+
+    def others(self, known: Array) -> Array:
+        """The further factors' columns."""
+        return known[:, [mode - 1 for mode in self.further]]
+
     def estimates(self, people: Array, views: Array, conditions: Array) -> Array:
         """Each probe's person, view and flat condition, as a column for each mode."""
         columns = np.empty((len(people), 1 + len(self.further) + (self.view is not None)))

@@ -20,7 +20,16 @@ from skmultilinear._core import (
     component_names,
     on_snapshot,
 )
-from skmultilinear._labels import TARGET, Grid, Ranks, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._labels import (
+    TARGET,
+    Grid,
+    Ranks,
+    RanksMixin,
+    binned,
+    is_measured,
+    resolve_ranks,
+    warn_lowered,
+)
 from skmultilinear._linalg import Rank, mode_product, squared_norms
 from skmultilinear.manifold import _learning
 from skmultilinear.manifold._axis import ViewAxis
@@ -56,8 +65,9 @@ class NonlinearTensorFaceClassifier(
     estimated in turn. Further factors, such as the light, are a linear mode whose coefficients
     are fitted to each probe.
 
-    Views that are numbers may be unevenly spaced. Other labels are taken in the order of an
-    ordered categorical, or else put in order from the data.
+    Views that are numbers may be unevenly spaced, or measured for every sample, in which case
+    they are gathered in bins. Other labels are taken in the order of an ordered categorical, or
+    else put in order from the data.
 
     Parameters
     ----------
@@ -250,6 +260,11 @@ class NonlinearTensorFaceClassifier(
         """
         check_is_fitted(self)
         return self._as_samples(self._model.synthesize(table))
+
+    def _arrange(self, grid: Grid, X: Array) -> Grid:
+        if len(grid.names) > 1 and is_measured(grid, view := grid.view_mode(self.view)):
+            grid = binned(grid, [view], self.period)
+        return super()._arrange(grid, X)
 
     def _output_names(self) -> list[str]:
         view = [] if self._model.modes.view is None else [self.views_.name]

@@ -86,6 +86,16 @@ class ImageGenerator:
                 errors[people] -= np.einsum("ktjn,ktjn->ktn", explained, unexplained)
         return errors
 
+    def errors_under(self, products: Array, terms: Array, allowed: Array) -> Array:
+        """The same errors, if each probe must have one of its `allowed` rows of `terms`."""
+        shape = self.shape[0], len(self.weights), products.shape[3]
+        errors = np.full(shape, np.inf, products.dtype)
+        for term, probes in zip(terms.astype(products.dtype), allowed.T, strict=True):
+            along = self.weights @ (term @ products[..., probes])
+            own = (self.grams @ term @ term)[:, :, None] - 2 * along
+            errors[..., probes] = np.minimum(errors[..., probes], own)
+        return errors
+
     def terms(self, products: Array, steps: Array, people: Array) -> Array:
         """The coefficients of the terms, of shape (n, terms), for one person and step a probe."""
         terms = np.ones((len(steps), self.shape[2]), products.dtype)
@@ -96,10 +106,13 @@ class ImageGenerator:
             terms[:, 1:] = (self.inverses[people, steps] @ unexplained[:, :, None])[:, :, 0]
         return terms
 
-    def nearest_terms(self, products: Array, steps: Array, people: Array, terms: Array) -> Array:
-        """Which row of `terms` leaves the least error, for one person and step a probe."""
+    def nearest_terms(
+        self, products: Array, steps: Array, people: Array, terms: Array, allowed: Array
+    ) -> Array:
+        """Which allowed row of `terms` leaves the least error, for one person and step a probe."""
         energies = np.einsum("nic,ci->nc", self.grams[people, steps] @ terms.T, terms)
-        return np.argmin(energies - 2 * self._sides(products, steps, people) @ terms.T, axis=1)
+        errors = energies - 2 * self._sides(products, steps, people) @ terms.T
+        return np.where(allowed, errors, np.inf).argmin(axis=1)
 
     def identities(self, products: Array, steps: Array, terms: Array, signatures: Array) -> Array:
         """Solve equation 1 for the identity coefficients, of shape (n, rank)."""

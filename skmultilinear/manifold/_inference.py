@@ -28,6 +28,27 @@ class Estimate(NamedTuple):
     offsets: Array  # from the step, in steps
 
 
+class Held(NamedTuple):
+    """What is known of some probes, and so is not estimated."""
+
+    steps: Array  # -1 where the view is free
+    allowed: Array  # (n, n_conditions): the conditions that the further factors may be in
+    terms: Array  # (n_conditions, n_terms)
+
+    @property
+    def constrained(self) -> Array:
+        """The probes with a further factor that is known."""
+        return np.flatnonzero(~self.allowed.all(axis=1))
+
+    def select(self, probes: Array | slice) -> "Held":
+        """For some of the probes."""
+        return Held(self.steps[probes], self.allowed[probes], self.terms)
+
+    def views(self, estimated: Array) -> Array:
+        """The known steps, and the estimates where there are none."""
+        return np.where(self.steps < 0, estimated, self.steps)
+
+
 @dataclass(frozen=True, eq=False)
 class Inference:
     """The EM-like iteration. `curve` holds the manifold's point at each step.
@@ -47,25 +68,32 @@ class Inference:
     solver: str
     max_iter: int
 
-    def run(self, products: Array, norms: Array) -> Estimate:
+    def run(self, products: Array, norms: Array, held: Held) -> Estimate:
         """Start from a view, then alternate for each probe until its own view stays put."""
         errors, probes = self.generator.errors(products), np.arange(len(norms))
-        steps = self._first_view(products, errors)
-        scores = self._identity(products, errors, probes, steps)
+        if len(some := held.constrained):
+            errors[..., some] = self.generator.errors_under(
+                products[..., some], held.terms, held.allowed[some]
+            )
+        steps = held.views(self._first_view(products, errors))
+        scores = self._identity(products, errors, probes, steps, held)
 
         def alternate(data: list[Array], state: list[Array]) -> tuple[list[Array], Array]:
             [some], (scores, steps) = data, state
             posteriors = softmax(scores, axis=1)  # equation 5; equation 6 takes the largest
-            moved = self._view(products, errors, some, posteriors, steps)
+            moved = self._view(products, errors, some, posteriors, steps, held)
+            moved = held.select(some).views(moved)
             if (changed := moved != steps).any():
-                scores[changed] = self._identity(products, errors, some[changed], moved[changed])
+                scores[changed] = self._identity(
+                    products, errors, some[changed], moved[changed], held
+                )
             return [scores, moved], ~changed
 
         scores, steps = iterate(alternate, [probes], [scores, steps], self.max_iter - 1)
         if self.domain == "image":
             scores += self._log_gaussian(norms, self.variance)[:, None]
         own = errors[scores.argmax(axis=1), :, probes] + norms[:, None]
-        return Estimate(scores, steps, self._offsets(own, steps))
+        return Estimate(scores, steps, self._offsets(own, steps) * (held.steps < 0))
 
     def _first_view(self, products: Array, errors: Array) -> Array:
         """Initialization: each person's own estimate of the view, weighted by equation 2."""
@@ -78,19 +106,27 @@ class Inference:
         p = softmax(self._log_gaussian(off_curve, variance), axis=0)  # equation 2: (people, n)
         return self._nearest(np.einsum("kn,kne->ne", p, x))[0]
 
-    def _identity(self, products: Array, errors: Array, probes: Array, steps: Array) -> Array:
+    def _identity(
+        self, products: Array, errors: Array, probes: Array, steps: Array, held: Held
+    ) -> Array:
         """Identity estimation: the log-likelihoods of some probes at their views, (n, people)."""
         errors = errors[:, steps, probes].T
         if self.domain == "image":
             return self._log_gaussian(errors, self.variance)  # equation 4
         products, is_trained = _select(probes, products), np.arange(len(errors.T)) < self.n_trained
-        terms = self.generator.terms(products, steps, errors.argmin(axis=1))
+        terms = self._terms(products, steps, errors.argmin(axis=1), held.select(probes))
         p = self.generator.identities(products, steps, terms, self.signatures * is_trained[:, None])
         distances = cdist(p, self.signatures, "sqeuclidean")  # equation 3
         return self._log_gaussian(distances, squared_norms(self.signatures[is_trained]).mean())
 
     def _view(
-        self, products: Array, errors: Array, probes: Array, posteriors: Array, steps: Array
+        self,
+        products: Array,
+        errors: Array,
+        probes: Array,
+        posteriors: Array,
+        steps: Array,
+        held: Held,
     ) -> Array:
         """View estimation: the steps that suit some probes' mixtures of people, (n, people)."""
         if self.solver == "search":  # the least expected error
@@ -98,9 +134,17 @@ class Inference:
                 axis=0
             )
         products = _select(probes, products)
-        terms = self.generator.terms(products, steps, posteriors.argmax(axis=1))
+        terms = self._terms(products, steps, posteriors.argmax(axis=1), held.select(probes))
         grams, sides = self.generator.mixed(products, posteriors, terms)
         return self._nearest(self._linear_part(grams, sides[:, :, None])[:, :, 0])[0]
+
+    def _terms(self, products: Array, steps: Array, people: Array, held: Held) -> Array:
+        """The further factors' coefficients: fitted, or those of the best allowed condition."""
+        terms = self.generator.terms(products, steps, people)
+        if len(some := held.constrained):
+            best = self.generator.nearest_terms(products, steps, people, held.terms, held.allowed)
+            terms[some] = held.terms[best[some]]
+        return terms
 
     def _log_gaussian(self, squared_distances: Array, variance: float) -> Array:
         """The exponent of equations 2 and 4, with sigma relative to the root of a variance."""

@@ -9,13 +9,13 @@ import pandas as pd
 
 from skmultilinear._backend import Array, Block, map_blocks, row_slices
 from skmultilinear._core import Model, Samples
-from skmultilinear._labels import FactorDict
+from skmultilinear._labels import FactorDict, allowed_cells, present
 from skmultilinear._linalg import sample_mean
 from skmultilinear.manifold._axis import ViewAxis
 from skmultilinear.manifold._cells import ViewModes
 from skmultilinear.manifold._enrolment import newcomers
 from skmultilinear.manifold._generator import ImageGenerator
-from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Inference
+from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Held, Inference
 from skmultilinear.manifold._manifolds import ViewManifold
 
 
@@ -31,19 +31,23 @@ class ManifoldModel(Model):
     trained: Inference
     inference: Inference
 
-    def scores(self, X: Array) -> Array:
+    def scores(self, X: Array, known: Array | None = None) -> Array:
         """Each person's log-likelihood at the estimated view."""
-        return _infer(self.inference, X, lambda _, estimate: estimate.scores)
+        return _infer(
+            self.inference, X, self._held(X, known), lambda _, estimate, __: estimate.scores
+        )
 
-    def estimate(self, X: Array) -> Array:
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
         """As in any model, except that the view is a position along the axis and not a code."""
 
-        def columns(products: Array, estimate: Estimate) -> Array:
+        def columns(products: Array, estimate: Estimate, held: Held) -> Array:
             people, generator = estimate.scores.argmax(axis=1), self.inference.generator
-            conditions = generator.nearest_terms(products, estimate.steps, people, self.terms)
+            conditions = generator.nearest_terms(
+                products, estimate.steps, people, self.terms, held.allowed
+            )
             return self.modes.estimates(people, self._positions(estimate), conditions)
 
-        return _infer(self.inference, X, columns)
+        return _infer(self.inference, X, self._held(X, known), columns)
 
     def labels(self, estimates: Array) -> FactorDict:
         """With the views as numbers, if they were given so."""
@@ -57,13 +61,13 @@ class ManifoldModel(Model):
         """The identity coefficients, then any view. Enrolment changes neither."""
         generator, signatures = self.trained.generator, self.trained.signatures
 
-        def columns(products: Array, estimate: Estimate) -> Array:
+        def columns(products: Array, estimate: Estimate, _: Held) -> Array:
             terms = generator.terms(products, estimate.steps, estimate.scores.argmax(axis=1))
             found = generator.identities(products, estimate.steps, terms, signatures)
             views = [] if self.modes.view is None else [self._positions(estimate)]
             return np.column_stack([found, *views]).astype(found.dtype)
 
-        return _infer(self.trained, X, columns, mixes=True)
+        return _infer(self.trained, X, self._held(X, None), columns, mixes=True)
 
     def synthesize(self, table: Any) -> Array:
         """Flat samples for a table of labels."""
@@ -78,7 +82,9 @@ class ManifoldModel(Model):
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
         """The model in which each label in y has predicted images at the trained views."""
         sample_mean(X)  # which refuses NaN
-        gallery, entries = self.gallery.with_samples(y, Samples(X, self._known(factors)))
+        known = self.known(factors)
+        known = np.c_[self.modes.views(known), self.modes.others(known)]
+        gallery, entries = self.gallery.with_samples(y, Samples(X, known))
         new = newcomers(gallery.samples_of(entries), self.trained, self.terms, self.modes.sizes)
         gallery, old = gallery.with_templates(entries, new), self.trained.generator
         generator = ImageGenerator.of(gallery.templates["images"], old.span.mean, old.weights)
@@ -90,16 +96,22 @@ class ManifoldModel(Model):
         """The products with everyone's images."""
         return 2 * self.inference.generator.span.size
 
-    def _known(self, factors: pd.DataFrame) -> Array:
-        """The step of the curve, and then the further factors' codes; -1 where unknown."""
-        codes = np.c_[np.zeros(len(factors), np.intp), self.grid.known_codes(factors)]
-        steps, axis = codes[:, 0], self.axis
+    def known(self, factors: pd.DataFrame) -> Array:
+        """As in any model, except that the view's code is its step along the curve."""
+        codes, axis = self.grid.known_codes(factors), self.axis
         if self.modes.view is not None:
-            levels = codes[:, self.modes.view]
-            steps = np.where(levels < 0, -1, STEPS_BETWEEN_VIEWS * axis.codes.argsort()[levels])
+            steps = codes[:, self.modes.view - 1]
+            steps[:] = np.where(steps < 0, -1, STEPS_BETWEEN_VIEWS * axis.codes.argsort()[steps])
             if axis.numeric and axis.name in factors:
-                steps = axis.nearest(axis.read(factors[axis.name]), self.views)
-        return np.c_[steps, codes[:, self.modes.further]]
+                rows, views = present(factors[axis.name])
+                steps[rows] = axis.nearest(axis.read(views), self.views) if len(rows) else -1
+        return codes
+
+    def _held(self, X: Array, known: Array | None) -> Held:
+        if known is None:
+            return Held(np.full(len(X), -1), np.ones((len(X), len(self.terms)), bool), self.terms)
+        allowed = allowed_cells(self.modes.others(known), self.modes.sizes)
+        return Held(self.modes.views(known), allowed, self.terms)
 
     def _positions(self, estimate: Estimate) -> Array:
         views, along = self.axis.closed(self.views), estimate.steps + estimate.offsets
@@ -109,7 +121,8 @@ class ManifoldModel(Model):
 def _infer(
     inference: Inference,
     X: Array,
-    result: Callable[[Array, Estimate], Array],
+    held: Held,
+    result: Callable[[Array, Estimate, Held], Array],
     *,
     mixes: bool = False,
 ) -> Array:
@@ -125,6 +138,7 @@ def _infer(
 
     def run(rows: slice) -> Array:
         products = np.ascontiguousarray(all_products[rows].T).reshape(*generator.shape, -1)
-        return result(products, inference.run(products, generator.span.distances(X[rows])))
+        norms, own = generator.span.distances(X[rows]), held.select(rows)
+        return result(products, inference.run(products, norms, own), own)
 
     return np.concatenate(list(map_blocks(run, row_slices(all_products, values, block))))

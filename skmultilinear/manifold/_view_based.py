@@ -7,6 +7,7 @@ import numpy as np
 
 from skmultilinear._backend import Array
 from skmultilinear._core import Gallery, Model, Recognizer
+from skmultilinear._labels import allowed_cells
 from skmultilinear._linalg import Rank, check_finite, divide, is_rank, principal_axes, squared_norms
 from skmultilinear.manifold._cells import ViewCells, ViewModes, check_view
 
@@ -95,11 +96,11 @@ class _EigenspaceModel(Model):
     mean: Array
     variance: float
 
-    def scores(self, X: Array) -> Array:
-        return -self._match(X)[1].min(axis=2)
+    def scores(self, X: Array, known: Array | None = None) -> Array:
+        return -self._match(X, known)[1].min(axis=2)
 
-    def estimate(self, X: Array) -> Array:
-        views, distances = self._match(X)
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
+        views, distances = self._match(X, known)
         nearest = distances.reshape(len(X), -1).argmin(axis=1)
         people, conditions = np.divmod(nearest, distances.shape[2])
         return self.modes.estimates(people, views, conditions)
@@ -107,15 +108,23 @@ class _EigenspaceModel(Model):
     def values_per_probe(self, n_features: int) -> int:
         return 2 * n_features + 6 * len(self.spaces[0].cells)
 
-    def _match(self, X: Array) -> tuple[Array, Array]:
+    def _match(self, X: Array, known: Array | None) -> tuple[Array, Array]:
         """Each probe's view, and its distances there, of shape (n, people, conditions)."""
         with np.errstate(invalid="ignore", over="ignore"):
             X = np.asarray(X - self.mean, self.mean.dtype)
             norms = check_finite(squared_norms(X))
         views, least = np.zeros(len(X), dtype=np.intp), np.full(len(X), np.inf)
         distances = np.empty((len(X), len(self.spaces[0].cells)), X.dtype)
+        if known is not None:
+            held, allowed = (
+                self.modes.views(known),
+                allowed_cells(self.modes.others(known), self.modes.sizes),
+            )
+            ruled_out = ~np.tile(allowed, self.grid.shape[0])
         for view, space in enumerate(self.spaces):
             residuals, within = space.distances(X, norms)
+            if known is not None:
+                within[ruled_out | ((held >= 0) & (held != view))[:, None]] = np.inf
             # With few features every eigenspace leaves no residual, and the nearest cell decides.
             cost = residuals + 1e-4 * within.min(axis=1)
             better = cost < least

@@ -1,9 +1,10 @@
 """Comparing classifiers on views that they have not seen."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
@@ -14,8 +15,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from skmultilinear._backend import Array, as_array, is_dask, namespace, on_device
-from skmultilinear._core import fit_with, requested, take_rows
-from skmultilinear._labels import read_factors, read_target
+from skmultilinear._core import adapt, fit_with, fitted_steps, requested, take_rows
+from skmultilinear._labels import TARGET, read_factors, read_target
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
 from skmultilinear.recognition import OpenSetClassifier
 
@@ -28,6 +29,7 @@ def compare(
     *,
     view: str = "view",
     inner: bool = False,
+    adapt: bool = False,
     scoring: Any = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
@@ -47,9 +49,14 @@ def compare(
     factors : DataFrame or array-like of shape (n_samples, n_factors)
         The other factors.
     view : str, default="view"
-        The factor whose levels are left out.
+        The factor whose levels are left out. It may be the target, as ``"target"`` or by y's own
+        name: a :func:`factor_scorer` then measures how well the factors of strangers are told.
     inner : bool, default=False
         Whether to skip the two end views.
+    adapt : bool, default=False
+        Whether the estimators that can :func:`~skmultilinear.adapt` first see the left-out samples,
+        with their factors and without their labels. Each then has a second column, whose name ends
+        in ``", adapted"``.
     scoring : str or callable, optional
         A scikit-learn scorer, or a :func:`factor_scorer`. By default, the accuracy.
     n_jobs : int, optional
@@ -76,37 +83,69 @@ def compare(
         )
     X = X if isinstance(X, pd.DataFrame) or is_dask(X) else as_array(X)
     y, factors = read_target(y, X.shape[0]), read_factors(factors, X.shape[0])
-    views = select_column(factors, view)
+    is_target = view not in factors and view in (TARGET, y.name)
+    views = y if is_target else select_column(factors, view)
+    if views.astype(object).equals(y.astype(object)):
+        _check_scores_factors(view, scoring)
     splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
-    fits = [(estimator, split) for split in splits for estimator in estimators.values()]
+    fits = [(*named, split) for split in splits for named in estimators.items()]
     # The bar counts the fits as they start, since not every backend can report them as they end.
     scores = Parallel(n_jobs=n_jobs)(
-        delayed(_score)(clone(estimator), X, y, factors, views, scoring, *split)
-        for estimator, split in tqdm(fits, unit="fit", disable=None, leave=False)
+        delayed(_scores)(name, clone(estimator), X, y, factors, views, scoring, adapt, *split)
+        for name, estimator, split in tqdm(fits, unit="fit", disable=None, leave=False)
     )
-    index = pd.Index(views.iloc[[test[0] for _, test in splits]], name=view)
-    return pd.DataFrame(np.reshape(scores, (len(splits), -1)), index, list(estimators))
+    rows = [
+        reduce(or_, scores[i : i + len(estimators)]) for i in range(0, len(fits), len(estimators))
+    ]
+    return pd.DataFrame(rows, pd.Index(views.iloc[[test[0] for _, test in splits]], name=view))
 
 
-def _score(
+def _check_scores_factors(view: str, scoring: Any) -> None:
+    if scoring is None or isinstance(scoring, str):
+        raise ValueError(
+            f"{view!r} is the target, and one that is left out can never be named. Score another "
+            "factor, as in scoring=factor_scorer('view'), or leave out another."
+        )
+
+
+def _scores(
+    name: str,
     estimator: Any,
     X: Any,
     y: pd.Series,
     factors: pd.DataFrame,
     views: pd.Series,
     scoring: Any,
+    adapts: bool,
     train: Array,
     test: Array,
-) -> float:
+) -> dict[str, float]:
+    """One estimator's score on one split, and its score once adapted."""
     if X.ndim > 2 and not _takes_images(estimator):
         X = namespace(X).reshape(X, (X.shape[0], -1))
     metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
     fit_with(estimator, take_rows(X, train), y.iloc[train], **metadata)
-    scorer = check_scoring(estimator, scoring)
+    scorer, probes = check_scoring(estimator, scoring), take_rows(X, test)
     labels = requested(scorer, "score", {"factors": factors.iloc[test]})
     # scikit-learn's metrics can move an array to the device of the predictions, but not a Series.
     truth = y.to_numpy()[test] if on_device(X) else y.iloc[test]
-    return scorer(estimator, take_rows(X, test), truth, **labels)
+    scores = {name: scorer(estimator, probes, truth, **labels)}
+    if adapts and _can_adapt(estimator):
+        # The scorer must not be handed back the very labels that it is to check.
+        told = None if labels else factors.iloc[test]
+        scores[f"{name}, adapted"] = scorer(
+            adapt(estimator, probes, factors=told), probes, truth, **labels
+        )
+    return scores
+
+
+def _can_adapt(estimator: Any) -> bool:
+    last = fitted_steps(estimator)[-1]
+    return (
+        _can_adapt(last.estimator_)
+        if isinstance(last, OpenSetClassifier)
+        else hasattr(last, "adapt")
+    )
 
 
 def _takes_images(estimator: Any) -> bool:

@@ -26,6 +26,7 @@ from skmultilinear._labels import (
     accuracy,
     as_numbers,
     check_kind,
+    present,
     read_factors,
     read_target,
 )
@@ -97,7 +98,7 @@ def factor_scorer(factor: str, metric: str | None = None, *, period: float | Non
 
     The true labels reach a scorer by metadata routing, so scikit-learn's own searches need
     ``sklearn.set_config(enable_metadata_routing=True)``. :func:`compare` and
-    :class:`RankSearchCV` do not.
+    :class:`RankSearchCV` do not. Samples whose true label is missing do not count.
 
     Parameters
     ----------
@@ -148,7 +149,8 @@ class FactorScorer:
             )
         else:
             truth = select_column(read_factors(factors, count_rows(X)), self.factor)
-        found = select_column(predict_factors(estimator, X), truth.name)
+        rows, truth = present(truth)
+        found = select_column(predict_factors(estimator, X), truth.name).iloc[rows]
         if self.metric == "accuracy":
             # Among targets, the label of strangers may be of another type.
             unknown = getattr(fitted_steps(estimator)[-1], "unknown_label_", None)

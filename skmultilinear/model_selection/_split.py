@@ -9,7 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
 from skmultilinear._backend import Array
-from skmultilinear._labels import encode, is_ordered, locate, read_factors
+from skmultilinear._labels import encode_with_gaps, is_ordered, locate, read_factors
 
 
 class _FactorSplitter(BaseCrossValidator):
@@ -77,6 +77,8 @@ class _FactorSplitter(BaseCrossValidator):
 class LeaveOneViewOut(_FactorSplitter):
     """Test on each view in turn, after training on the others.
 
+    A sample whose view is missing may be in the tested one, so it is in neither set.
+
     Parameters
     ----------
     view : str, default="view"
@@ -100,8 +102,8 @@ class LeaveOneViewOut(_FactorSplitter):
 
     def _masks(self, table: pd.DataFrame) -> Iterator[tuple[Array, Array]]:
         views = select_column(table, self.view)
-        codes, levels = encode(views)
-        if self.inner and not is_ordered(views):
+        codes, levels = encode_with_gaps(views)
+        if self.inner and not is_ordered(levels):
             raise ValueError(
                 "inner=True needs views with an order. Pass numbers, or "
                 "pandas.Categorical(views, categories=[...], ordered=True)."
@@ -110,14 +112,14 @@ class LeaveOneViewOut(_FactorSplitter):
         if len(levels) < 2 + skipped:
             raise ValueError(f"{self!r} needs at least {2 + skipped} views; got {levels.tolist()}.")
         for code in range(skipped, len(levels) - skipped):
-            yield codes != code, codes == code
+            yield (codes != code) & (codes >= 0), codes == code
 
 
 class HoldOutLevels(_FactorSplitter):
     """Test on samples that are new in several factors at once, as in Vasilescu's Table 1.
 
     The test set has a held-out level in every named factor, and the training set in none.
-    Samples with some but not all are in neither.
+    Samples with some but not all are in neither, and nor are those whose level is missing.
 
     Parameters
     ----------
@@ -144,12 +146,13 @@ class HoldOutLevels(_FactorSplitter):
                 raise ValueError(
                     f"Splitting by {list(split)} needs the whole table: groups=factors."
                 )
-            held = []
+            held, others = [], []
             for name, labels in split.items():
-                codes, levels = encode(select_column(table, name))
+                codes, levels = encode_with_gaps(select_column(table, name))
                 labels = list(labels) if pd.api.types.is_list_like(labels) else [labels]
                 held.append(np.isin(codes, locate(levels, pd.Series(labels), name)))
-            train, test = ~np.any(held, axis=0), np.all(held, axis=0)
+                others.append(~held[-1] & (codes >= 0))
+            train, test = np.all(others, axis=0), np.all(held, axis=0)
             if not train.any() or not test.any():
                 raise ValueError(f"Holding out {split} leaves no training or no test samples.")
             yield train, test

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from skmultilinear._backend import Array, cast_like, namespace, subtract, to_host
+from skmultilinear._labels import allowed_cells
 from skmultilinear._linalg import divide, outer_rows, unit
 from skmultilinear.decomposition import TuckerModel
 from skmultilinear.projection._matching import best_levels, best_signs, scalar_gains
-from skmultilinear.projection._projector import Projector
+from skmultilinear.projection._projector import Projector, held
 from skmultilinear.projection._signatures import SignatureModel, trained_gallery
 
 
@@ -29,20 +30,20 @@ class ProjectionModel(SignatureModel):
         gallery = trained_gallery(tucker, y, directions=unit(projector.damp(targets)))
         return cls(tucker.grid, gallery, tucker, projector, others, list(map(unit, others)))
 
-    def scores(self, X: Array) -> Array:
+    def scores(self, X: Array, known: Array | None = None) -> Array:
         """The target's cosines or, at rank 1, the share of the probe that each explains."""
         if self.tucker.ranks[0] > 1:
-            return self._similarities(X)[0]
-        xp, (similarities, gains) = namespace(X), self._similarities_and_gains(X)
+            return self._similarities(X, known)[0]
+        xp, (similarities, gains) = namespace(X), self._similarities_and_gains(X, known)
         best = xp.max(xp.reshape(gains, (*similarities[0].shape, -1)), axis=2)
         return divide(best, self.tucker.span.distances(X)[:, None])
 
-    def estimate(self, X: Array) -> Array:
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
         """Each factor's closest signature or, at rank 1, the one that leaves least residual."""
         scalar = [mode for mode, rank in enumerate(self.tucker.ranks) if rank == 1]
         if not scalar:
-            return best_levels(self._similarities(X))
-        similarities, gains = self._similarities_and_gains(X)
+            return best_levels(self._similarities(X, known))
+        similarities, gains = self._similarities_and_gains(X, known)
         codes, best = best_levels(similarities), best_levels([gains])[:, 0]
         sizes = [similarities[mode].shape[1] for mode in scalar]
         codes[:, scalar] = np.column_stack(np.unravel_index(best, sizes))
@@ -97,14 +98,28 @@ class ProjectionModel(SignatureModel):
         signs = best_signs([targets[:, : self.grid.shape[0]], *others], self.projector.order)
         return [vector * signs[mode, :, None] for mode, vector in enumerate(vectors)]
 
-    def _similarities(self, X: Array, products: Array | None = None) -> list[Array]:
+    def _similarities(
+        self, X: Array, known: Array | None, products: Array | None = None
+    ) -> list[Array]:
         """The cosines, under the signs that suit the whole gallery: a probe may be a newcomer."""
-        projector = self.projector
-        similarities = self._cosines(projector.factorize(projector.respond(X, products)))
+        projector, responses = self.projector, self.projector.respond(X, products)
+        given = [] if known is None else list(enumerate(known.T, start=1))
+        for mode, codes in given:
+            responses = held(responses, mode, self.level_directions[mode - 1], codes)
+        similarities = self._cosines(projector.factorize(responses))
+        for mode, codes in given:  # no other level may settle the sign
+            own = similarities[mode]
+            similarities[mode] = own * cast_like(allowed_cells(codes[:, None], own.shape[1:]), own)
         signs = best_signs(similarities, projector.order)
         return [own * signs[mode, :, None] for mode, own in enumerate(similarities)]
 
-    def _similarities_and_gains(self, X: Array) -> tuple[list[Array], Array]:
+    def _similarities_and_gains(self, X: Array, known: Array | None) -> tuple[list[Array], Array]:
         products, signatures = self.tucker.project(X), [self.signatures, *self.level_signatures]
-        similarities = self._similarities(X, products)
-        return similarities, scalar_gains(self.projector.solver, products, signatures, similarities)
+        similarities = self._similarities(X, known, products)
+        gains = scalar_gains(self.projector.solver, products, signatures, similarities)
+        if known is None:
+            return similarities, gains
+        scalar = [mode for mode, rank in enumerate(self.tucker.ranks) if rank == 1]
+        codes = np.c_[np.full(len(known), -1), known][:, scalar]
+        allowed = allowed_cells(codes, [similarities[mode].shape[1] for mode in scalar])
+        return similarities, gains + cast_like(np.where(allowed, 0, -np.inf), gains)

@@ -8,7 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import Array, Block, cast_like, map_rows, namespace, zeros
+from skmultilinear._backend import (
+    Array,
+    Block,
+    cast_like,
+    map_rows,
+    namespace,
+    take,
+    to_device,
+    zeros,
+)
 from skmultilinear._linalg import (
     RidgeSolver,
     contract_others,
@@ -115,3 +124,17 @@ class Projector:
         """Two products whose ratio is the least-squares scale, which undoes the ridge's fading."""
         fits = outer_rows(vectors)
         return abs(dots(fits, products)), self.solver.energy(fits)
+
+
+def held(responses: Array, mode: int, directions: Array, codes: Array) -> Array:
+    """Each response, projected along one mode on its known level's unit signature.
+
+    The best rank-1 fit then has that signature for the mode. A code of -1 leaves it free.
+    """
+    if np.all(codes < 0):
+        return responses
+    xp, (n, *ranks) = namespace(responses), responses.shape
+    stack = xp.reshape(responses, (n, prod(ranks[:mode]), ranks[mode], -1))
+    u = take(directions, np.maximum(codes, 0))[:, None, :, None]
+    is_known = to_device(codes >= 0, responses)[:, None, None, None]
+    return xp.reshape(xp.where(is_known, u * (u.mT @ stack), stack), responses.shape)

@@ -46,16 +46,17 @@ class SliceModel(SignatureModel):
         inverses = map_rows(partial(ridge_inverse, alpha=alpha), grams, 4 * rank**2, Block.CACHE)
         return cls(tucker.grid, trained_gallery(tucker, y), tucker, weights, grams, inverses, alpha)
 
-    def scores(self, X: Array) -> Array:
+    def scores(self, X: Array, known: Array | None = None) -> Array:
         """Minus the least ``|p - r_c|`` over the slices, for each signature p."""
         xp = namespace(X)
-        return self._score(reduce(xp.minimum, (xp.min(d, axis=0) for d in self._distances(X))))
+        least = (xp.min(distances, axis=0) for distances in self._distances(X, known))
+        return self._score(reduce(xp.minimum, least))
 
-    def estimate(self, X: Array) -> Array:
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
         """The signature and the slice with the least distance."""
         xp, of_slices = namespace(X), []
         of_entries: list[Array] = []
-        for distances in self._distances(X):
+        for distances in self._distances(X, known):
             of_entries = [reduce(xp.minimum, of_entries, xp.min(distances, axis=0))]
             distances += squared_norms(self.signatures)
             of_slices.append(xp.min(distances, axis=2))
@@ -88,12 +89,19 @@ class SliceModel(SignatureModel):
             sides = xp.reshape(self.weights[slices, :] @ products, (-1, n, self.tucker.ranks[0]))
             yield sides, sides @ self.inverses[slices, ...]
 
-    def _distances(self, X: Array) -> Iterator[Array]:
-        """Squared distances less the signatures' squared lengths: (n_slices, n, n_signatures)."""
-        signatures = -2 * self.signatures.T
+    def _distances(self, X: Array, known: Array | None) -> Iterator[Array]:
+        """Squared distances less the signatures' squared lengths: (n_slices, n, n_signatures).
+
+        They are infinite in the slices that a probe's known levels rule out.
+        """
+        signatures, done = -2 * self.signatures.T, 0
+        allowed = None if known is None else self.grid.allowed_conditions(known).T
         for _, projections in self._projections(X):
+            norms, start, done = squared_norms(projections), done, done + projections.shape[0]
+            if allowed is not None:
+                norms += cast_like(np.where(allowed[start:done], 0, np.inf), norms)
             distances = projections @ signatures
-            distances += squared_norms(projections)[:, :, None]
+            distances += norms[:, :, None]
             yield distances
 
     def _score(self, distances: Array) -> Array:

@@ -1,7 +1,7 @@
 """The recogniser that matches samples to each person's slice of the data tensor."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -11,11 +11,15 @@ from skmultilinear._core import (
     EnrollingRecognizer,
     Layout,
     ProbabilityMixin,
+    atomic,
     check_image_shape,
     check_samples,
     is_picture,
+    known_entries,
     on_snapshot,
 )
+from skmultilinear._labels import Grid, read_factors
+from skmultilinear.recognition._conditions import with_measurements
 from skmultilinear.recognition._model import FusedModel
 from skmultilinear.recognition._priors import read_priors
 from skmultilinear.recognition._sources import Extracted, Source
@@ -105,6 +109,45 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         self.strengths_ = selection.report()
         return model
 
+    @atomic
+    def adapt(self, X: Any, y: Any = None, factors: Any = None) -> Self:
+        """Learn new conditions, such as a subject or a camera, from samples of known classes.
+
+        Each call adds to the earlier ones. Probes of the trained conditions are scored as before.
+        Pass the same ``factors`` to ``predict``, or let it tell a probe's condition by its looks.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples. They help most if they cover the classes evenly, but need not.
+        y : array-like of shape (n_samples,), optional
+            Their labels, where known. NaN and None stand for no label, and so does -1 unless it is
+            a class.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Their conditions. The levels may be new, and so may the columns. Without it, the samples
+            are of one condition: that of an earlier such call if they look like it, or a new one.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+
+        Examples
+        --------
+        >>> from skmultilinear.datasets import make_faces
+        >>> faces = make_faces(8, random_state=0)
+        >>> X, y, factors = faces.images, faces.target, faces.factors
+        >>> near, far = factors["view"].abs() <= 15, factors["view"] >= 45
+        >>> model = MultilinearClassifier().fit(X[near], y[near], factors=factors[near])
+        >>> _ = model.adapt(X[far], factors=factors[far])
+        >>> model.score(X[far], y[far], factors=factors[far])
+        1.0
+        """
+        X = check_samples(self, X, "adapt")
+        entries = known_entries(self._model.gallery, y, X.shape[0])
+        self._model = self._model.adapted(X, entries, read_factors(factors, X.shape[0]))
+        return self
+
     @on_snapshot
     def similarity(self, X: Any, Y: Any) -> Array:
         """Score how likely pairs of samples are to show one person, who need not be known.
@@ -130,6 +173,9 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         tags = super().__sklearn_tags__()
         tags.array_api_support = True
         return tags
+
+    def _arrange(self, grid: Grid, X: Array) -> Grid:
+        return with_measurements(grid, X)
 
     def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Extracted]:
         """Each source, with its features of X. The first tells the conditions."""

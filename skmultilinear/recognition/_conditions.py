@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -18,7 +18,7 @@ from skmultilinear._backend import (
     to_host,
     working_dtype,
 )
-from skmultilinear._labels import Grid
+from skmultilinear._labels import Grid, binned, is_measured, least_contradicted
 from skmultilinear._linalg import (
     Groups,
     divide,
@@ -33,8 +33,18 @@ MAX_CONDITIONS = 128  # bounds the cost of predicting cells; similar ones beyond
 MAX_GROUPS = 32  # of samples without labels; twice as many gained nothing
 MAX_ADDED = 64  # by enrolment; bounds how often it must remake every template
 MAX_CLUSTERED = 1000  # clustering costs their square; the rest join the nearest group
+N_COMPARED, N_STRETCHES = 256, 8  # values of a sample, and runs of levels, to tell smooth change
 MIN_STRAY_LIMIT = 2.0  # for training samples too few or too alike to show the usual range
+MIN_LABELLED = 0.5  # a factor with fewer labels would leave most conditions to guesswork
 MIN_F_RATIO = 1.5  # labels that explain less than this many times what chance does are no help
+
+
+class Labelled(NamedTuple):
+    """The combinations of levels that occur, and the condition of each."""
+
+    modes: list[int]  # the columns, among the other factors, that make a condition
+    levels: Array  # (n_combinations, len(modes))
+    conditions: Array
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Conditions:
     """The mean feature vector under each condition, and the conditions that labels stand for."""
 
     means: Array
-    labelled: Array | None  # the condition of each of the grid's; None if the labels are no help
+    labelled: Labelled | None  # None if the labels are no help
     stray_limit: float  # of `_strayness`, past which a sample is under none of them
     n_trained: int  # those that enrolment has added come after these
 
@@ -52,10 +62,24 @@ class Conditions:
 
         Without helpful labels, a condition holds about `group_size` of the largest class's samples.
         """
-        means, labelled, conditions = cls._find(features, grid, group_size)
-        strayness = _strayness(features, grid.codes[:, 0], means, means.shape[0])
+        owners, deviations = grid.codes[:, 0], Groups(grid.codes[:, 0]).deviations(features)
+        labelled, conditions = _from_labels(deviations, grid)
+        if labelled is None:
+            conditions = _from_looks(features, deviations, owners, group_size)
+        rows, others = np.flatnonzero(conditions >= 0), np.flatnonzero(conditions < 0)
+        means = Groups(conditions[rows], rows).means(features)
+        strayness = _strayness(features, owners, means, means.shape[0])
         limit = max(float(np.quantile(strayness, 0.99)), MIN_STRAY_LIMIT)
-        return cls(means, labelled, limit, means.shape[0]), conditions
+        found = cls(means, labelled, limit, means.shape[0])
+        if len(others):
+            conditions[others] = found.assign(take(features, others), grid.codes[others, 1:])
+        return found, conditions
+
+    def is_guessed(self, levels: Array) -> Array:
+        """Whether each sample's known levels leave its condition open."""
+        if self.labelled is None:
+            return np.ones(len(levels), bool)
+        return np.any(levels[:, self.labelled.modes] < 0, axis=1)
 
     def widened(self, features: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
         """With new conditions for the *strays* among the `free` rows; those rows; and their own.
@@ -72,58 +96,76 @@ class Conditions:
         means = namespace(features).concat([self.means, Groups(groups).means(take(features, rows))])
         return replace(self, means=means), rows, n_conditions + groups
 
-    @staticmethod
-    def _find(features: Array, grid: Grid, group_size: int) -> tuple[Array, Array | None, Array]:
-        owners, modes = grid.codes[:, 0], [mode for mode in grid.order if mode]
-        deviations = Groups(owners).deviations(features)
-        # Numbered so that the order of the factors' columns does not matter.
-        keys = np.c_[np.zeros_like(owners), grid.codes[:, modes]]
-        conditions = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        if _explains(deviations, conditions, grid.shape[0]):
-            if conditions.max() >= MAX_CONDITIONS:
-                means = Groups(conditions).means(deviations)
-                conditions = cluster(means, MAX_CONDITIONS)[conditions]
-            conditions = _along_a_path(deviations, conditions)
-            first = np.unique(grid.codes[:, 1:], axis=0, return_index=True)[1]
-            return Groups(conditions).means(features), conditions[first], conditions
-
-        counts = np.bincount(owners)
-        order = canonical_order(features, owners, 0 * owners)
-        # A single sample shows no variation, and duplicates show only rounding error.
-        variation, size = (
-            np.bincount(owners, to_host(squared_norms(a))) for a in (deviations, features)
-        )
-        varies = (variation > np.finfo(working_dtype(features)).eps * size)[owners]
-        rows = order[varies[order]]
-        if not len(rows):
-            return namespace(features).mean(features, axis=0, keepdims=True), None, 0 * owners
-        count = min(MAX_GROUPS, ceil(counts.max() / group_size))
-        conditions = np.zeros_like(owners)
-        deviations = take(deviations, rows)
-        conditions[rows] = _along_a_path(deviations, cluster(deviations, count))
-        means = Groups(conditions[rows]).means(take(features, rows))
-        if len(single := np.flatnonzero(~varies)):
-            conditions[single] = nearest(take(features, single), means)
-        return means, None, conditions
-
-    def assign(self, features: Array, levels: Array, grid: Grid) -> Array:
+    def assign(self, features: Array, levels: Array) -> Array:
         """The nearest condition among those that contradict each sample's known levels least."""
-        parts = batches(len(levels), 8 * (self.means.shape[0] + grid.conditions.size), Block.COPIES)
-        return np.concatenate(
-            [self._assign(features[rows, :], levels[rows], grid) for rows in parts]
-        )
-
-    def _assign(self, features: Array, levels: Array, grid: Grid) -> Array:
-        distances = to_host(squared_distances(features, self.means))
-        if self.labelled is None:
-            return distances.argmin(axis=1)
+        if (labelled := self.labelled) is None:
+            return nearest(features, self.means)
         added = np.arange(self.n_trained, self.means.shape[0])
-        unknown = np.any(levels < 0, axis=1, keepdims=True).repeat(len(added), axis=1)
-        allowed, choices = (
-            np.c_[grid.allowed_conditions(levels), unknown],
-            np.r_[self.labelled, added],
-        )
-        return choices[np.where(allowed, distances[:, choices], np.inf).argmin(axis=1)]
+        choices, found = np.r_[labelled.conditions, added], []
+        for rows in batches(len(levels), 8 * (len(choices) + labelled.levels.size), Block.COPIES):
+            distances = to_host(squared_distances(features[rows, :], self.means))[:, choices]
+            allowed = np.c_[
+                least_contradicted(labelled.levels, levels[rows, labelled.modes]),
+                self.is_guessed(levels[rows])[:, None].repeat(len(added), axis=1),
+            ]
+            found.append(choices[np.where(allowed, distances, np.inf).argmin(axis=1)])
+        return np.concatenate(found)
+
+
+def shared_modes(grid: Grid) -> list[int]:
+    """The factors whose levels different people can be seen under, whatever the columns' order."""
+    return [mode for mode in grid.order if mode and not grid.is_personal(mode)]
+
+
+def with_measurements(grid: Grid, X: Array) -> Grid:
+    """The grid with its measured factors in bins."""
+    modes = [mode for mode in range(1, len(grid.names)) if is_measured(grid, mode)]
+    # Whole numbers may also be names, such as those of speakers.
+    modes = [m for m in modes if np.any(grid.levels[m] % 1 != 0) or _is_smooth(grid, m, X)]
+    return binned(grid, modes) if modes else grid
+
+
+def _is_smooth(grid: Grid, mode: int, X: Array) -> bool:
+    """Whether a person's samples change alike under levels that are close in number."""
+    rows = np.flatnonzero(grid.codes[:, mode] >= 0)
+    rows = rows[np.lexsort(grid.codes[rows].T[::-1])][evenly_spaced(len(rows), MAX_CLUSTERED)]
+    values = take(take(X, rows), evenly_spaced(X.shape[1], N_COMPARED), axis=1)
+    owners, levels = (renumbered(grid.codes[rows, own]) for own in (0, mode))
+    means = Groups(levels).means(Groups(owners).deviations(to_host(values).astype(float)))
+    stretches = np.arange(len(means)) * N_STRETCHES // len(means)
+    return len(means) > N_STRETCHES and _explains(means - means.mean(axis=0), stretches, 1, 2)
+
+
+def _from_labels(deviations: Array, grid: Grid) -> tuple[Labelled | None, Array]:
+    """What the labels stand for, if they help; and each sample's condition, or -1."""
+    modes = [m for m in shared_modes(grid) if np.mean(grid.codes[:, m] >= 0) >= MIN_LABELLED]
+    found, keys = np.full(len(grid.codes), -1), grid.codes[:, modes]
+    if not modes or not len(rows := np.flatnonzero(np.all(keys >= 0, axis=1))):
+        return None, found
+    levels, first, conditions = np.unique(keys[rows], True, True, axis=0)
+    deviations = deviations if len(rows) == len(found) else take(deviations, rows)
+    if not _explains(deviations, conditions := conditions.ravel(), grid.shape[0]):
+        return None, found
+    if conditions.max() >= MAX_CONDITIONS:
+        conditions = cluster(Groups(conditions).means(deviations), MAX_CONDITIONS)[conditions]
+    found[rows] = _along_a_path(deviations, conditions)
+    return Labelled([mode - 1 for mode in modes], levels, found[rows[first]]), found
+
+
+def _from_looks(features: Array, deviations: Array, owners: Array, group_size: int) -> Array:
+    """Groups of samples that differ alike from their person's mean; -1 if theirs do not vary."""
+    # A single sample shows no variation, and duplicates show only rounding error.
+    variation, size = (
+        np.bincount(owners, to_host(squared_norms(a))) for a in (deviations, features)
+    )
+    varies = (variation > np.finfo(working_dtype(features)).eps * size)[owners]
+    order = canonical_order(features, owners, 0 * owners)
+    if not len(rows := order[varies[order]]):
+        return np.zeros_like(owners)
+    count = min(MAX_GROUPS, ceil(np.bincount(owners).max() / group_size))
+    conditions, deviations = np.full(len(owners), -1), take(deviations, rows)
+    conditions[rows] = _along_a_path(deviations, cluster(deviations, count))
+    return conditions
 
 
 def canonical_order(features: Array, owners: Array, conditions: Array) -> Array:
@@ -168,7 +210,9 @@ def _along_a_path(deviations: Array, conditions: Array) -> Array:
     return np.argsort(path)[conditions]
 
 
-def _explains(deviations: Array, conditions: Array, n_people: int) -> bool:
+def _explains(
+    deviations: Array, conditions: Array, n_people: int, ratio: float = MIN_F_RATIO
+) -> bool:
     """Whether the labelled conditions account for how a person's samples vary (an F ratio)."""
     groups, n_conditions = Groups(conditions), int(conditions.max()) + 1
     spare = len(conditions) - n_people - (n_conditions - 1)
@@ -176,4 +220,4 @@ def _explains(deviations: Array, conditions: Array, n_people: int) -> bool:
         return n_conditions > 1
     explained = groups.counts @ to_host(squared_norms(groups.means(deviations)))
     rest = to_host(squared_norms(deviations)).sum() - explained
-    return bool(explained * spare >= MIN_F_RATIO * rest * (n_conditions - 1))
+    return bool(explained * spare >= ratio * rest * (n_conditions - 1))

@@ -1,51 +1,184 @@
-"""Naming a probe's other factors, each on its own evidence."""
+"""Naming a probe's other factors, whether or not its person is known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import product
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
-from skmultilinear._backend import Array, cast_like, namespace, take, to_host
-from skmultilinear._linalg import Groups, renumbered, squared_distances
-from skmultilinear.recognition._scorers import Embedding, Spread, whitener
+from skmultilinear._backend import Array, remembered
+from skmultilinear._labels import Grid
+from skmultilinear._linalg import Groups, divide, renumbered, squared_distances
+from skmultilinear.recognition._conditions import nearest
+from skmultilinear.recognition._exemplars import Exemplars, drawn
+from skmultilinear.recognition._scorers import kernel_exponents, lifted
 
-SHRINKAGE = 0.1  # in mean variances
-SHARED_WEIGHT = 3  # the shared means rest on everyone's samples, and a person's own on a few
+MAX_SAMPLES = 2000  # learning costs their cube, and a probe costs in proportion
+MAX_TRIED = 600  # samples on which the sources are compared
+RIDGE = 0.1  # a tenth or five times as much moves the error of a pose by a few per cent
+
+
+@dataclass(frozen=True)
+class KernelRidge:
+    """Regression under a Gaussian kernel that is as wide as the samples are spread."""
+
+    mean: Array
+    spread: float
+    landmarks: Array
+    weights: Array
+    offsets: Array
+
+    @classmethod
+    def learn(cls, features: Array, targets: Array) -> Self:
+        """From a row of targets for each sample."""
+        mean, offsets = features.mean(axis=0), targets.mean(axis=0)
+        spread = float(np.sqrt(features.var(axis=0).sum()))
+        vectors = divide(features - mean, spread)
+        landmarks = kernel_exponents(vectors)
+        gram = np.exp(lifted(vectors) @ landmarks.T)
+        gram.flat[:: len(gram) + 1] += RIDGE
+        weights = cho_solve(cho_factor(gram.T, overwrite_a=True), targets - offsets)
+        return cls(mean, spread, landmarks, weights.astype(features.dtype), offsets)
+
+    def __call__(self, features: Array) -> Array:
+        vectors = lifted(divide(features - self.mean, self.spread))
+        return np.exp(vectors @ self.landmarks.T) @ self.weights + self.offsets
+
+
+class Factor(NamedTuple):
+    """One factor of the samples that are learnt from."""
+
+    codes: Array
+    costs: Array  # (n_levels, n_levels): of answering one level when another is true
+
+    @classmethod
+    def of(cls, features: Array, owners: Array, codes: Array, n_levels: int) -> Self:
+        """An answer costs the distance between its level's mean and the true level's.
+
+        So a doubtful probe gets a level in between, be levels numbers, names or on a circle.
+        """
+        rows = np.flatnonzero(codes >= 0)
+        seen, levels = np.unique(codes[rows], return_inverse=True)
+        means = Groups(levels, rows).means(Groups(renumbered(owners)).deviations(features))
+        distances = np.sqrt(squared_distances(means, means)).astype(float)
+        # Levels with equal means may still differ, so every mistake costs a little more.
+        distances = divide(distances, float(distances.max())) + 0.01
+        costs = np.full((n_levels, n_levels), 2.0)
+        costs[np.ix_(seen, seen)] = distances * (1 - np.eye(len(seen)))
+        return cls(codes, costs)
+
+    @property
+    def targets(self) -> Array:
+        """The cost of each answer for each sample. If its level is missing, the usual cost."""
+        given = self.codes[:, None] >= 0
+        return np.where(given, self.costs[self.codes], self.costs[self.codes[given[:, 0]]].mean(0))
+
+    def mirrored(self, expected: Array) -> Array:
+        """The targets of the samples' mirror images, given the costs that are expected of them.
+
+        Two levels are taken to mirror each other if each one's images look most like the other.
+        Under any other level, the targets are what is expected anyway, which teaches nothing.
+        """
+        rows, partners = np.flatnonzero(self.codes >= 0), np.arange(len(self.costs))
+        seen, levels = np.unique(self.codes[rows], return_inverse=True)
+        partners[seen] = Groups(levels, rows).means(expected).argmin(axis=1)
+        mutual = (partners[partners] == np.arange(len(partners)))[self.codes] & (self.codes >= 0)
+        return np.where(mutual[:, None], self.costs[partners[self.codes]], expected)
 
 
 @dataclass(frozen=True)
 class LevelEstimator:
-    """Two discriminants for one factor, to which the other factors are noise.
+    """For some factors, a regression from one source's features to the cost of each answer."""
 
-    So they can name a level in a combination that was never seen. One matches the probe, less its
-    person's effect, to everyone's mean at each level. The other matches it to that person's own.
+    factors: list[int]
+    columns: slice
+    regression: KernelRidge
+    ends: Array  # of each factor's levels, among the targets
+
+    def __call__(self, values: Array) -> list[Array]:
+        """Each factor's expected costs, of shape (n, n_levels)."""
+        return np.split(self.regression(values[:, self.columns]), self.ends[:-1], axis=1)
+
+
+def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Array) -> Array:
+    """Each factor's code, (n, n_factors), for probes that show these entries.
+
+    That of a measured factor may lie between two bins.
     """
+    found = np.zeros((len(values), exemplars.levels.shape[1]))
+    for estimator in _estimators(exemplars, grid.shape[1:]):
+        for factor, costs in zip(estimator.factors, estimator(values), strict=True):
+            found[:, factor] = (
+                _lowest(costs) if factor + 1 in grid.reaches else costs.argmin(axis=1)
+            )
+    for factor in np.setdiff1d(np.arange(found.shape[1]), exemplars.shared).tolist():
+        found[:, factor] = _personal_levels(exemplars, factor, values, entries)
+    return found
 
-    means: Array  # (n_levels, size), without the people's effects
-    shares: Array  # (n_levels, n_conditions): how each level's samples spread over the conditions
-    shared: Embedding
-    own: Embedding
 
-    @classmethod
-    def learn(cls, features: Array, owners: Array, conditions: Array, levels: Array) -> Self:
-        """From the features of samples, and the owner, condition and level of each."""
-        effects = Groups(owners).means(Groups(conditions).deviations(features))
-        impersonal = features - take(effects, owners)
-        by_level = Spread.of(impersonal, levels)
-        by_person = Spread.of(features, renumbered(owners * (levels.max() + 1) + levels))
-        counts = np.zeros((levels.max() + 1, conditions.max() + 1))
-        np.add.at(counts, (levels, conditions), 1)
-        return cls(
-            Groups(levels).means(impersonal),
-            cast_like(counts / counts.sum(axis=1, keepdims=True), features),
-            by_level.embedding(whitener(by_level.within, by_level.shrinkage)),
-            by_person.embedding(whitener(by_person.within, SHRINKAGE)),
-        )
+@remembered
+def _estimators(exemplars: Exemplars, sizes: tuple[int, ...]) -> list[LevelEstimator]:
+    """Learnt on first use, as most models are never asked. Each factor takes its best source."""
+    if not (varying := [factor for factor in exemplars.shared if sizes[factor] > 1]):
+        return []
+    firsts = [np.unique(exemplars.levels[:, factor], return_index=True)[1] for factor in varying]
+    rows = drawn(np.arange(len(exemplars.owners)), MAX_SAMPLES)
+    rows = np.union1d(rows, drawn(np.concatenate(firsts), MAX_SAMPLES // 2))  # rare levels too
+    values, owners = exemplars.values(rows), exemplars.owners[rows]
+    factors = [
+        Factor.of(values, owners, exemplars.levels[rows, factor], sizes[factor])
+        for factor in varying
+    ]
+    best, estimators = _best_sources(values, owners, factors, exemplars.columns), []
+    for source in np.unique(best).tolist():
+        chosen, columns = np.flatnonzero(best == source).tolist(), exemplars.columns[source]
+        own, features = [factors[i] for i in chosen], values[:, columns]
+        ends = np.cumsum([len(factor.costs) for factor in own])
+        targets = np.hstack([factor.targets for factor in own])
+        regression = KernelRidge.learn(features, targets)
+        if (mirror := exemplars.sources[source].mirror) is not None:
+            expected = np.split(regression(features[:, mirror]), ends[:-1], axis=1)
+            mirrored = np.hstack(list(map(Factor.mirrored, own, expected)))
+            regression = KernelRidge.learn(
+                np.vstack([features, features[:, mirror]]), np.vstack([targets, mirrored])
+            )
+        estimators.append(LevelEstimator([varying[i] for i in chosen], columns, regression, ends))
+    return estimators
 
-    def __call__(self, features: Array, deviations: Array) -> Array:
-        """The levels of one person's probes, given how that person deviates in each condition."""
-        xp = namespace(features)
-        impersonal = features - xp.mean(deviations, axis=0)
-        shared = squared_distances(self.shared(impersonal), self.shared(self.means))
-        own = squared_distances(self.own(features), self.own(self.means + self.shares @ deviations))
-        return to_host(xp.argmin(shared**SHARED_WEIGHT * own, axis=1))
+
+def _best_sources(
+    values: Array, owners: Array, factors: Sequence[Factor], columns: Sequence[slice]
+) -> Array:
+    """For each factor, the source under which half the people best predict the other half."""
+    rows = drawn(np.arange(len(owners)), MAX_TRIED)
+    halves = [rows[renumbered(owners[rows]) % 2 == half] for half in (0, 1)]
+    errors = np.zeros((len(factors), len(columns)))
+    if len(columns) > 1 and len(halves[1]):
+        targets = np.hstack([factor.targets for factor in factors])
+        starts = np.cumsum([0, *(len(factor.costs) for factor in factors[:-1])])
+        for (source, own), (train, test) in product(enumerate(columns), (halves, halves[::-1])):
+            expected = KernelRidge.learn(values[train, own], targets[train])(values[test, own])
+            errors[:, source] += np.add.reduceat(np.sum((expected - targets[test]) ** 2, 0), starts)
+    return errors.argmin(axis=1)
+
+
+def _lowest(costs: Array) -> Array:
+    """Where a parabola through the least cost and its two neighbours is lowest."""
+    best = costs.argmin(axis=1)
+    around = np.clip(best[:, None] + [-1, 0, 1], 0, costs.shape[1] - 1)
+    before, here, after = np.take_along_axis(costs, around, axis=1).T
+    return best + divide(before - after, 2 * (before + after - 2 * here))
+
+
+def _personal_levels(exemplars: Exemplars, factor: int, values: Array, entries: Array) -> Array:
+    """The level of the named person's most similar sample or, failing one, of anyone's."""
+    labelled, found = np.flatnonzero(exemplars.levels[:, factor] >= 0), np.empty_like(entries)
+    for entry in np.unique(entries):
+        own = labelled[slice(*np.searchsorted(exemplars.owners[labelled], [entry, entry + 1]))]
+        rows, probes = drawn(own if len(own) else labelled, MAX_SAMPLES), entries == entry
+        found[probes] = exemplars.levels[
+            rows[nearest(values[probes], exemplars.values(rows))], factor
+        ]
+    return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from operator import add, mul
 from typing import Any, NamedTuple, Self
 
@@ -13,29 +13,27 @@ import pandas as pd
 from skmultilinear._backend import (
     Array,
     Block,
-    batches,
     cast_like,
-    map_blocks,
     map_rows,
     namespace,
+    remembered,
     take,
+    to_device,
     to_host,
 )
 from skmultilinear._core import Gallery, Model, Samples
-from skmultilinear._labels import Grid
+from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import dots, unit
+from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Batch, evidence
 from skmultilinear.recognition._conditions import Conditions, canonical_order
+from skmultilinear.recognition._exemplars import CONDITION, FREE, Exemplars, source_columns
 from skmultilinear.recognition._fusion import Calibration
-from skmultilinear.recognition._levels import LevelEstimator
+from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
 from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._priors import log_priors
 from skmultilinear.recognition._sources import Extracted, Source
 from skmultilinear.recognition._trial import Selection, Trial, Weight
-
-# The columns of the gallery's `Samples.conditions`: the sample's condition, and whether that was
-# only guessed. Each factor's level follows, or -1 where it is unknown.
-CONDITION, FREE = 0, 1
 
 
 class Table(NamedTuple):
@@ -70,8 +68,8 @@ class FusedModel(Model):
     matchers: Mapping[str, Matcher]
     weights: Mapping[tuple[str, str], Weight]  # by source and scorer
     calibration: Calibration
-    factors: tuple[LevelEstimator, ...]
     priors: Mapping[Any, float]  # as logs, by label
+    adaptation: Adaptation | None = None
 
     @classmethod
     def learn(
@@ -103,41 +101,58 @@ class FusedModel(Model):
             )
             for source, features in zip(sources, parts, strict=True)
         }
-        factors = tuple(
-            map_blocks(
-                lambda levels: LevelEstimator.learn(parts[0], owners, assigned, levels),
-                list(labels.T[1:]),
-                on=parts[0],
-            )
-        )
         known = np.c_[assigned, np.zeros_like(assigned), labels[:, 1:]]
         table = Table(
             namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])
         )
         gallery = Gallery.of(grid.levels[0], y, table.people())
-        shared = tuple(sources), conditions, matchers, weights, selection.calibration, factors
+        shared = tuple(sources), conditions, matchers, weights, selection.calibration
         return cls(grid, gallery, *shared, priors)._with_templates(table)
 
     def extract(self, X: Array) -> dict[str, Array]:
         """The features of flat samples, by source."""
         return {source.name: source.extract(X) for source in self.sources}
 
-    def scores(self, X: Array) -> Array:
-        """The log of each entry's probability, up to a constant for each probe."""
-        return self._log_posteriors(self.extract(X))
+    def known(self, factors: pd.DataFrame) -> Array:
+        """With the factors and levels that adaptation has added."""
+        return self._vocabulary.known_codes(factors)
 
-    def estimate(self, X: Array) -> Array:
-        """The likeliest entry, and the other factors given that it is right."""
-        features = self.extract(X)
-        entries = to_host(namespace(X).argmax(self._log_posteriors(features), axis=1))
-        return np.c_[entries, self._levels(features, entries)]
+    def scores(self, X: Array, known: Array | None = None) -> Array:
+        """The log of each entry's probability, up to a constant for each probe."""
+        return self._log_posteriors(self.extract(X), known)
+
+    def estimate(self, X: Array, known: Array | None = None) -> Array:
+        """The likeliest entry, and the other factors. A measured one's code may be a fraction."""
+        features, exemplars = self.extract(X), self._exemplars
+        entries = to_host(namespace(X).argmax(self._log_posteriors(features, known), axis=1))
+        values = _side_by_side(features)
+        levels = estimate_levels(exemplars, self.grid, values, entries)
+        if self.adaptation is not None:
+            conditions = self.adaptation.conditions(values, known, exemplars)
+            added = self.adaptation.levels[conditions, : levels.shape[1]]
+            levels = np.where((conditions[:, None] != TRAINED) & (added >= 0), added, levels)
+        return np.c_[entries, levels]
+
+    def labels(self, estimates: Array) -> FactorDict:
+        """With measured factors as numbers, which may lie between their bins' centres."""
+        labels, grid = (
+            [self.gallery.levels.take(self.gallery.owners[estimates[:, 0].astype(int)])],
+            self._vocabulary,
+        )
+        for mode, codes in enumerate(estimates.T[1:], start=1):
+            levels = grid.levels[mode]
+            if mode in grid.reaches:
+                labels.append(pd.Index(np.interp(codes, np.arange(len(levels)), levels)))
+            else:
+                labels.append(levels.take(codes.astype(np.intp)))
+        return self.grid.by_name(labels)
 
     def values_per_probe(self, n_features: int) -> int:
         """The probes are reduced to their features in smaller blocks."""
         return super().values_per_probe(sum(source.extractor.size for source in self.sources))
 
-    def familiarity(self, X: Array) -> Array:
-        """How far the best person stands out from the others."""
+    def familiarity(self, X: Array, known: Array | None = None) -> Array:
+        """How far the best person stands out from the others, under whatever condition."""
         shares = [
             weight.share * self.matchers[source].scorers[scorer].stranger_weight
             for (source, scorer), weight in self.weights.items()
@@ -163,11 +178,50 @@ class FusedModel(Model):
 
         return reduce(add, (cosines(*name) for name in self.weights)) / len(self.weights)
 
+    def adapted(self, X: Array, entries: Array, factors: pd.DataFrame) -> Self:
+        """The model that knows these samples' conditions. An entry of -1 is no label."""
+        features, exemplars = self.extract(X), self._exemplars
+        scores = to_host(self._log_likelihoods(features))
+        batch = Batch(_side_by_side(features), np.zeros_like(entries), entries, scores)
+        adaptation = self.adaptation or Adaptation.of(self.grid, exemplars)
+        return replace(
+            self, adaptation=adaptation.with_samples(batch, factors, exemplars, self._log_priors)
+        )
+
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
-        """The model with more samples, whose templates are made just as in :meth:`learn`."""
-        features, levels = list(self.extract(X).values()), self.grid.known_codes(factors)
-        assigned = self.conditions.assign(features[0], levels, self.grid)
-        free = np.any(levels < 0, axis=1) | (self.conditions.labelled is None)
+        """The model with more samples, which it also expects under the adapted conditions."""
+        model = self._with_samples(X, y, factors)
+        if self.adaptation is None:
+            return model
+
+        def score(values: Array) -> Array:
+            features = model._split(to_device(values, self.conditions.means))
+            return to_host(model._log_likelihoods(features))
+
+        adaptation = self.adaptation.rescored(score, model._exemplars, model._log_priors)
+        return replace(model, adaptation=adaptation)
+
+    @property
+    def _exemplars(self) -> Exemplars:
+        return _exemplars_of(self.gallery, self.grid, *self.sources)
+
+    @property
+    def _vocabulary(self) -> Grid:
+        return self.grid if self.adaptation is None else self.adaptation.grid
+
+    @property
+    def _log_priors(self) -> Array:
+        return log_priors(self.priors, self.gallery.levels[self.gallery.owners])
+
+    def _with_samples(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
+        """Their templates are made just as in :meth:`learn`."""
+        features, sizes = list(self.extract(X).values()), self.grid.shape[1:]
+        levels = self.known(factors)[:, : len(sizes)]
+        levels = np.where(levels < sizes, levels, -1)
+        assigned, free = (
+            self.conditions.assign(features[0], levels),
+            self.conditions.is_guessed(levels),
+        )
         new = Samples(
             namespace(features[0]).concat(features, axis=1), np.c_[assigned, free, levels]
         )
@@ -186,29 +240,19 @@ class FusedModel(Model):
             self, conditions=conditions, gallery=replace(gallery, samples=samples)
         )._relearnt()
 
-    def _levels(self, features: Mapping[str, Array], entries: Array) -> Array:
-        """Each factor's level, (n, n_factors), for probes that show these entries."""
-        name, n_conditions = self.sources[0].name, self.conditions.n_trained
-        found, people = np.empty((len(entries), len(self.factors)), np.intp), np.unique(entries)
-        person_bytes = 128 * n_conditions * self.sources[0].extractor.size
-        for some in batches(len(people) if self.factors else 0, person_bytes, Block.LARGE):
-            table = self._table(people[some])
-            deviations = self.matchers[name].population.predict(
-                self._guide(table.values), table.owners, table.conditions, table.entries
-            )
-            for owner, entry in enumerate(table.entries):
-                rows = np.flatnonzero(entries == entry)
-                probes, own = take(features[name], rows), deviations[owner, :n_conditions, :]
-                found[rows] = np.transpose([estimate(probes, own) for estimate in self.factors])
-        return found
-
-    def _log_posteriors(self, features: Mapping[str, Array]) -> Array:
+    def _log_likelihoods(self, features: Mapping[str, Array]) -> Array:
+        """By the scorers alone, which take no account of a probe's condition."""
         shares = (weight.share for weight in self.weights.values())
-        fused = reduce(add, map(mul, shares, self._terms(features)))
-        evidence, gallery = self.calibration.log_probabilities(fused), self.gallery
-        if not self.priors:
-            return evidence
-        return evidence + cast_like(log_priors(self.priors, gallery.levels[gallery.owners]), fused)
+        return self.calibration.log_probabilities(
+            reduce(add, map(mul, shares, self._terms(features)))
+        )
+
+    def _log_posteriors(self, features: Mapping[str, Array], known: Array | None) -> Array:
+        scores = self._log_likelihoods(features)
+        if known is not None or self.adaptation is not None:
+            values = _side_by_side(features)
+            scores += cast_like(evidence(self.adaptation, values, known, self._exemplars), scores)
+        return scores + cast_like(self._log_priors, scores) if self.priors else scores
 
     def _terms(self, features: Mapping[str, Array]) -> Iterator[Array]:
         """Each scorer's scores, with a usual spread of one."""
@@ -242,8 +286,19 @@ class FusedModel(Model):
 
     def _split(self, values: Array) -> dict[str, Array]:
         """Gallery samples as features, by source."""
-        ends = pairwise(accumulate((source.extractor.size for source in self.sources), initial=0))
-        return {s.name: values[:, a:b] for s, (a, b) in zip(self.sources, ends, strict=True)}
+        columns = source_columns(self.sources)
+        return {s.name: values[:, own] for s, own in zip(self.sources, columns, strict=True)}
 
     def _guide(self, values: Array) -> Array:
         return values[:, : self.sources[0].extractor.size]
+
+
+def _side_by_side(features: Mapping[str, Array]) -> Array:
+    """All sources' features, on the host."""
+    return np.hstack([to_host(own) for own in features.values()])
+
+
+@remembered
+def _exemplars_of(gallery: Gallery, grid: Grid, *sources: Source) -> Exemplars:
+    """Kept beside the gallery, so that what is learnt from it outlasts calls to ``adapt``."""
+    return Exemplars.of(gallery, grid, sources)

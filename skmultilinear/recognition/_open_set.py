@@ -12,12 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array, to_host, warn
 from skmultilinear._core import (
+    KnownFactorsMixin,
+    adapt,
+    ask,
     atomic,
     check_number,
     copy_attributes,
     count_rows,
+    enroll,
     find_step,
     fitted_steps,
+    given,
     is_picture,
     on_snapshot,
     predict_factors,
@@ -42,7 +47,7 @@ from skmultilinear._linalg import evenly_spaced
 from skmultilinear.recognition._classifier import MultilinearClassifier
 from skmultilinear.recognition._image import ImageRecognizer
 from skmultilinear.recognition._refitting import check_recognizer, fitted, fitted_on
-from skmultilinear.recognition._rehearsal import Rehearsal, enrolled
+from skmultilinear.recognition._rehearsal import Rehearsal, twin
 from skmultilinear.recognition._threshold import threshold
 
 N_CHECKED = 200  # training samples, enough to tell whether most are rejected
@@ -52,7 +57,7 @@ def _estimator_has(method: str) -> Any:
     return available_if(lambda self: self.estimator is None or hasattr(self.estimator, method))
 
 
-class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
     A probe is accepted if its ``score_samples`` is above a threshold. To set that, copies of the
@@ -171,21 +176,23 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self
 
     @on_snapshot
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, factors: Any = None) -> Array:
         """Name the target of each sample, or answer ``unknown_label_``.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The labels.
         """
-        accepted = to_host(self.score_samples(X)) > self.threshold_
-        labels = to_host(self.estimator_.predict(sliceable(X)))
+        accepted = to_host(self.score_samples(X, factors)) > self.threshold_
+        labels = to_host(ask(self.estimator_, "predict", sliceable(X), factors))
         if accepted.all():
             return labels
         answers = self._answers(as_index(labels), accepted)
@@ -193,33 +200,37 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return np.asarray(answers, dtype=str if is_text else None)
 
     @on_snapshot
-    def predict_factors(self, X: Any) -> pd.DataFrame:
+    def predict_factors(self, X: Any, factors: Any = None) -> pd.DataFrame:
         """Estimate every factor, with ``unknown_label_`` as the target of strangers.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
         DataFrame of shape (n_samples, n_factors)
             The target, then the other factors.
         """
-        accepted = to_host(self.score_samples(X)) > self.threshold_
-        table = predict_factors(self.estimator_, sliceable(X))
+        accepted = to_host(self.score_samples(X, factors)) > self.threshold_
+        table = predict_factors(self.estimator_, sliceable(X), factors)
         table[TARGET] = self._answers(as_index(table[TARGET]), accepted)
         return table
 
     @_estimator_has("decision_function")
     @on_snapshot
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, factors: Any = None) -> Array:
         """Score each sample against each known class, whether or not it is a stranger.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
@@ -227,17 +238,19 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             The recogniser's scores. With two classes, of shape (n_samples,).
         """
         check_is_fitted(self)
-        return self.estimator_.decision_function(sliceable(X))
+        return ask(self.estimator_, "decision_function", sliceable(X), factors)
 
     @_estimator_has("predict_proba")
     @on_snapshot
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, factors: Any = None) -> Array:
         """Compute the probability of each class, given that the sample is no stranger.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
@@ -245,16 +258,18 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             The recogniser's probabilities, in the order of ``classes_``.
         """
         check_is_fitted(self)
-        return self.estimator_.predict_proba(sliceable(X))
+        return ask(self.estimator_, "predict_proba", sliceable(X), factors)
 
     @on_snapshot
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Any, factors: Any = None) -> Array:
         """Score how much each sample looks like someone known.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, ...)
             The probes.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
@@ -263,10 +278,10 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         earlier, recognizer = find_step(self.estimator_, "score_samples")
-        return recognizer.score_samples(transform_through(earlier, sliceable(X)))
+        return recognizer.score_samples(transform_through(earlier, sliceable(X)), **given(factors))
 
     @on_snapshot
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, factors: Any = None) -> float:
         """Compute the share of samples that get the right answer.
 
         Parameters
@@ -277,13 +292,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             Their true labels, with ``unknown_label_`` for strangers.
         sample_weight : array-like of shape (n_samples,), optional
             A weight for each probe.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
 
         Returns
         -------
         float
             The accuracy.
         """
-        guesses = self.predict(X)
+        guesses = self.predict(X, factors)
         truth = read_target(y, len(guesses))
         is_named = positions(self._unknown, truth) < 0
         check_kind(truth[is_named].infer_objects(), self._levels, "The labels in y", loosely=True)
@@ -311,8 +328,10 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X = sliceable(X)
-        self.estimator_ = enrolled(self.estimator_, X, y, factors)
+        self.estimator_ = enroll(twin(self.estimator_), X, y, factors)
         y, factors = read_target(y, count_rows(X)), read_factors(factors, count_rows(X))
+        # The copies are never adapted, and know only the trained factors.
+        factors = factors.filter(getattr(self, "factor_names_", factors.columns))
         known, (people, labels) = self._levels, encode(y, by_value=True)
         newcomers = np.flatnonzero(positions(known, labels) < 0)
         self._set_classes(encode(join(known, labels), by_value=True)[1])
@@ -330,6 +349,40 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             rehearsals.append(rehearsal)
         self._rehearsals = tuple(rehearsals)
         self._set_threshold(X)
+        return self
+
+    @atomic
+    def adapt(self, X: Any, y: Any = None, factors: Any = None) -> Self:
+        """Teach the recogniser new conditions. The samples may include strangers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples.
+        y : array-like of shape (n_samples,), optional
+            Their labels, where known. Samples that are labelled ``unknown_label_`` are left out.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Their conditions, as in :meth:`MultilinearClassifier.adapt`.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        check_is_fitted(self)
+        X = sliceable(X)
+        if y is not None:
+            y, factors = (
+                read_target(y, count_rows(X), gaps=True),
+                read_factors(factors, count_rows(X)),
+            )
+            rows = np.flatnonzero(
+                [label is pd.NA or label != self.unknown_label_ for label in y.tolist()]
+            )
+            if not len(rows):
+                return self
+            X, y, factors = (take_rows(own, rows) for own in (X, y, factors))
+        self.estimator_ = adapt(twin(self.estimator_), X, y, factors)
         return self
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -59,19 +59,19 @@ class Rehearsal:
 
     def with_known(self, X: Any, y: pd.Series, factors: pd.DataFrame) -> Self:
         """With more samples in the recogniser's gallery, and the strangers scored against them."""
-        estimator, strangers = enrolled(self.estimator, X, y, factors), self.strangers
+        estimator, strangers = enroll(twin(self.estimator), X, y, factors), self.strangers
         if strangers is not None:
             strangers = strangers._replace(scores=_scores(estimator, strangers.samples))
         return replace(self, estimator=estimator, strangers=strangers)
 
 
-def enrolled(estimator: Any, X: Any, y: Any, factors: Any) -> Any:
-    """A copy of an estimator, with more samples. It shares what enrolment cannot change."""
+def twin(estimator: Any) -> Any:
+    """A copy of an estimator to enrol or adapt. It shares what those cannot change."""
     *earlier, last = fitted_steps(estimator)
     shared = {id(step): step for step in earlier}
     if isinstance(last, Recognizer):  # which replaces its state, and never changes it
         shared[id(last)] = copy(last)
-    return enroll(deepcopy(estimator, shared), X, y, factors)
+    return deepcopy(estimator, shared)
 
 
 def _scores(estimator: Any, samples: Any) -> Array:

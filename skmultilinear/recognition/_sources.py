@@ -28,7 +28,7 @@ from skmultilinear.recognition._maps import MapExtractor
 BUILT_IN = GradientHistograms, ImageStandardizer, LocalContrast
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """One kind of features. Only the named `scorers` may match it; all, if that is None."""
 
@@ -82,6 +82,19 @@ class Source:
         if self.descriptor is None:
             return isinstance(self.extractor, MapExtractor)
         return isinstance(self.descriptor, BUILT_IN)
+
+    @property
+    def mirror(self) -> Array | None:
+        """The order that turns features into those of the mirror image, if that is known."""
+        if not isinstance(self.extractor, MapExtractor) or not self.ignores_unit:
+            return None
+        index = np.arange(self.extractor.size).reshape(self.extractor.shape)[:, :, ::-1]
+        if not isinstance(self.descriptor, GradientHistograms):
+            return index.ravel()
+        n_bins = self.descriptor.n_bins  # a direction t becomes half a turn less t
+        if n_bins % 2 or self.extractor.channel_axes is not None:
+            return None
+        return index[(n_bins // 2 - np.arange(n_bins)) % n_bins].ravel()
 
     def extract(self, X: Array) -> Array:
         """The features of flat samples, of shape (n, size)."""

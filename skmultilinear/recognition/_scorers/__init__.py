@@ -2,7 +2,12 @@
 
 from skmultilinear.recognition._scorers._base import Candidates, Scorer
 from skmultilinear.recognition._scorers._discriminants import KernelDiscriminant, LinearDiscriminant
-from skmultilinear.recognition._scorers._embedding import Embedding, Spread, scatter, whitener
+from skmultilinear.recognition._scorers._embedding import Spread, scatter, shrinkage_share, whitener
 from skmultilinear.recognition._scorers._gate import GatedSubspaces
 from skmultilinear.recognition._scorers._places import PlaceGaussians
-from skmultilinear.recognition._scorers._subspaces import KernelSubspaces, LinearSubspaces
+from skmultilinear.recognition._scorers._subspaces import (
+    KernelSubspaces,
+    LinearSubspaces,
+    kernel_exponents,
+    lifted,
+)

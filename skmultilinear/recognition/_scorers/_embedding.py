@@ -66,11 +66,7 @@ class Spread:
     @property
     def shrinkage(self) -> float:
         """What to add to `within`, in its mean variances, by oracle approximating shrinkage."""
-        size, squares = len(self.within), np.sum(self.within**2)
-        trace_squared = np.trace(self.within) ** 2
-        excess = (self.degrees_of_freedom + 1) * (squares - trace_squared / size)
-        share = (squares + trace_squared) / excess if excess > 0 else 1
-        share = float(np.clip(share, 1e-3, 0.99))
+        share = min(shrinkage_share(self.within, self.degrees_of_freedom), 0.99)
         return share / (1 - share)
 
     def embedding(
@@ -91,6 +87,13 @@ def scatter(rows: Array) -> Array:
     return to_host(
         sum_rows(lambda block: [as_widest(block.T @ block)], rows, Block.SCATTER)[0]
     ).astype(float)
+
+
+def shrinkage_share(covariance: Array, degrees_of_freedom: int) -> float:
+    """The share of a sphere in the estimate of a covariance, by oracle approximating shrinkage."""
+    squares, trace_squared = np.sum(covariance**2), np.trace(covariance) ** 2
+    excess = (degrees_of_freedom + 1) * (squares - trace_squared / len(covariance))
+    return float(np.clip((squares + trace_squared) / excess if excess > 0 else 1, 1e-3, 1))
 
 
 def whitener(covariance: Array, shrinkage: float) -> Array:

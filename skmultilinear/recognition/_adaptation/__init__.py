@@ -1,0 +1,5 @@
+"""Learning new conditions, and scoring a probe by what is known of its own."""
+
+from skmultilinear.recognition._adaptation._adaptation import Adaptation, evidence
+from skmultilinear.recognition._adaptation._base import Batch
+from skmultilinear.recognition._adaptation._gate import TRAINED

@@ -1,0 +1,54 @@
+"""What the two ways of learning a condition have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skmultilinear._backend import Array
+
+
+class Batch(NamedTuple):
+    """Samples of one or more conditions, on the host."""
+
+    values: Array  # the features of all sources, side by side
+    conditions: Array
+    labels: Array  # entries of the gallery; -1 where there is no label
+    scores: Array  # the trained recogniser's log-likelihoods; all zero if they tell nothing new
+
+    def select(self, rows: Array) -> "Batch":
+        """Some of the samples."""
+        return Batch(*(part[rows] for part in self))
+
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        """All the samples of several batches."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+# From probes' features and conditions, what to add to the trained recogniser's log-likelihoods.
+Expert = Callable[[Array, Array], Array]
+
+
+class Learner(ABC):
+    """Learns a batch's conditions, given *beliefs*: each sample's probability of each class."""
+
+    batch: Batch
+    expects_repeats = False  # whether a class that has one sample in a condition tends to have more
+
+    def first_scores(self) -> Array:
+        """Log-likelihoods to start from, of shape (n, n_classes)."""
+        return self.batch.scores
+
+    @abstractmethod
+    def held_out(self, beliefs: Array) -> Array:
+        """Each sample's log-likelihoods, given the beliefs about all the others."""
+
+    @abstractmethod
+    def expert(self, beliefs: Array, handicaps: Array, trust: float) -> Expert:
+        """What is kept for new probes.
+
+        The `handicaps`, (n_conditions, n_classes), evened out the classes' shares of the batch.
+        What the samples say of their own classes counts for `trust`, from 0 to 1.
+        """

@@ -1,0 +1,120 @@
+"""The random effects model of plain features: how much conditions move the classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Self
+
+import numpy as np
+from scipy.linalg import eigh
+
+from skmultilinear._backend import Array, namespace, remembered, to_host
+from skmultilinear._linalg import Groups, evenly_spaced, renumbered
+from skmultilinear.recognition._adaptation._base import Batch
+from skmultilinear.recognition._exemplars import Exemplars, drawn
+from skmultilinear.recognition._scorers import scatter, shrinkage_share
+
+MAX_ANALYSED = 8000  # enough for covariances of a few hundred dimensions
+RIDGE = 0.05  # in mean variances, besides the estimated shrinkage: new conditions vary in new ways
+MIN_SHRINKAGE = 0.05  # the least share of an interaction's variance that is not put down to noise
+# Fewer than this share of the samples repeating a cell cannot tell noise from interaction.
+MIN_REPEATS = 1 / 3
+# A batch of n varies by chance up to (1 + sqrt(size / n)) ** 2 times as much along some axis.
+MARGIN = 1.3
+
+
+@dataclass(frozen=True)
+class RandomEffects:
+    """A sample is its class's mean + its condition's offset + their interaction + noise.
+
+    The last three are Gaussian. In the coordinates that `basis` gives, the noise is white and the
+    interactions are independent. The offsets are taken to be so too.
+    """
+
+    basis: Array  # (size, size)
+    means: Array  # (n_classes, size), in those coordinates, as are the following
+    offsets: Array  # (size,): variances
+    interactions: Array
+    total: Array  # (size, size): the covariance of the samples
+    has_repeats: bool
+
+    def whitened(self, noise: Array) -> Self:
+        """For noise of another covariance, in the coordinates that turn least from these."""
+        variances, axes = eigh(noise)
+        matrix = axes / np.sqrt(variances) @ axes.T
+        total = matrix @ self.total @ matrix
+        return replace(self, basis=self.basis @ matrix, means=self.means @ matrix, total=total)
+
+    def widened(self, batches: Sequence[Batch]) -> Self:
+        """With more noise along the axes where conditions vary more than all the training does."""
+        size, n = len(self.basis), sum(len(batch.values) for batch in batches)
+        parts = (own.values[:, :size] - own.values[:, :size].mean(axis=0) for own in batches)
+        spread = self.basis.T @ sum(map(scatter, parts)) @ self.basis / n
+        usual = self.total + np.eye(size) / 2  # the noise covers axes that training left empty
+        edge = MARGIN * (1 + np.sqrt(size / n)) ** 2
+        ratios, axes = eigh(spread, usual, subset_by_value=(edge, np.inf))
+        return self.whitened(np.eye(size) + (usual @ axes * (ratios - edge)) @ (usual @ axes).T)
+
+    def under(self, batch: Batch) -> Self:
+        """With the noise of one condition, as far as its labelled samples show it."""
+        size, rows = len(self.basis), np.flatnonzero(batch.labels >= 0)
+        if not (freedom := len(rows) - len(np.unique(batch.labels[rows]))):
+            return self
+        noise = Groups(renumbered(batch.labels[rows])).deviations(batch.values[rows, :size])
+        # The usual noise counts for as many samples as there are features.
+        return self.whitened((scatter(noise @ self.basis) + size * np.eye(size)) / (freedom + size))
+
+
+@remembered
+def random_effects(exemplars: Exemplars) -> RandomEffects:
+    """Estimate the effects from the first source's features, by the analysis of variance."""
+    keys, columns = exemplars.levels[:, exemplars.shared], exemplars.columns[0]
+    rows = np.flatnonzero(np.all(keys >= 0, axis=1))
+    if 2 * len(rows) < len(keys):
+        rows, keys = np.arange(len(keys)), keys[:, :0]
+    conditions = np.unique(np.c_[0 * rows, keys[rows]], axis=0, return_inverse=True)[1].ravel()
+    # Whole conditions are left out before samples are, which would leave no repeats.
+    count = max(ceil((conditions.max() + 1) * MAX_ANALYSED / len(rows)), 32)
+    kept = np.isin(conditions, evenly_spaced(conditions.max() + 1, count))
+    kept = drawn(np.flatnonzero(kept), MAX_ANALYSED)
+    features = exemplars.values(rows[kept])[:, columns].astype(float)
+    owners, conditions = renumbered(exemplars.owners[rows[kept]]), renumbered(conditions[kept])
+
+    n_conditions = int(conditions.max()) + 1
+    pairs, cells = np.unique(owners * n_conditions + conditions, return_inverse=True)
+    by_cell, by_class, by_condition = map(Groups, (cells, *np.divmod(pairs, n_conditions)))
+    effects = by_class.deviations(by_cell.means(features))
+    noise, interactions = by_cell.deviations(features), by_condition.deviations(effects)
+    noise_freedom = len(features) - len(pairs)
+    freedom = len(pairs) - len(by_class.counts) - n_conditions + 1
+    has_repeats = noise_freedom >= MIN_REPEATS * len(features)
+
+    # What the samples cannot tell apart is taken to be half noise and half interaction.
+    within = _covariance(noise, noise_freedom)
+    if not has_repeats:
+        within = _covariance(np.vstack([noise, interactions]), noise_freedom + freedom) / 2
+    within += RIDGE * (np.trace(within) / len(within) or 1) * np.eye(len(within))
+    basis, variances = np.linalg.inv(np.linalg.cholesky(within)).T, np.ones(len(within))
+    if has_repeats and freedom > 0:
+        variances, axes = eigh(_covariance(interactions @ basis, freedom))
+        from_noise = np.mean(1 / by_cell.counts)
+        basis, variances = (
+            basis @ axes,
+            np.maximum(variances - from_noise, MIN_SHRINKAGE * variances),
+        )
+    variances = np.maximum(variances, 1e-6) * (1 + 1 / n_conditions)  # the means are estimates too
+    offsets = np.ones(len(within))
+    if n_conditions > 1:
+        relative = by_condition.means(effects) @ basis / np.sqrt(variances)
+        offsets = np.diag(_covariance(relative, n_conditions - 1))
+
+    means = [to_host(namespace(own).mean(own[:, columns], axis=0)) for own in exemplars.people]
+    total = scatter((features - features.mean(axis=0)) @ basis) / len(features)
+    return RandomEffects(basis, means @ basis, offsets * variances, variances, total, has_repeats)
+
+
+def _covariance(deviations: Array, freedom: int) -> Array:
+    """With oracle approximating shrinkage towards a sphere."""
+    covariance = scatter(deviations) / max(freedom, 1)
+    share = shrinkage_share(covariance, freedom)
+    return (1 - share) * covariance + share * np.mean(np.diag(covariance)) * np.eye(len(covariance))

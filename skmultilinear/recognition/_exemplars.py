@@ -1,0 +1,65 @@
+"""The gallery's samples as one table, from which known conditions and factors are learnt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+
+from skmultilinear._backend import Array, take, to_host
+from skmultilinear._core import Gallery
+from skmultilinear._labels import Grid
+from skmultilinear.recognition._conditions import shared_modes
+from skmultilinear.recognition._sources import Source
+
+# The columns of the gallery's `Samples.conditions`: the sample's condition, whether that was only
+# guessed, and from there on each factor's level, or -1 where it is unknown.
+CONDITION, FREE, LEVELS = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Exemplars:
+    """Each sample's entry and levels. Its features stay in the gallery until they are asked for."""
+
+    people: tuple[Array, ...]  # each entry's features, by source side by side
+    owners: Array
+    levels: Array  # (n_samples, n_factors), for the factors other than the target
+    shared: list[int]  # the columns of `levels` that different people can be seen under
+    sources: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, gallery: Gallery, grid: Grid, sources: tuple[Source, ...]) -> Self:
+        """Index a gallery."""
+        values, known = zip(*gallery.samples_of(np.arange(len(gallery.owners))), strict=True)
+        owners = np.repeat(np.arange(len(known)), list(map(len, known)))
+        shared = [mode - 1 for mode in shared_modes(grid)]
+        return cls(values, owners, np.concatenate(known)[:, LEVELS:], shared, sources)
+
+    @property
+    def columns(self) -> list[slice]:
+        """Where each source's features lie."""
+        return source_columns(self.sources)
+
+    def values(self, rows: Array) -> Array:
+        """The features of some rows, which ascend, on the host."""
+        people, starts = np.unique(self.owners[rows], return_index=True)
+        within = np.split(rows - np.searchsorted(self.owners, self.owners[rows]), starts[1:])
+        parts = (take(self.people[i], own) for i, own in zip(people, within, strict=True))
+        return np.concatenate(list(map(to_host, parts)))
+
+    def matching(self, known: Array) -> Array:
+        """The rows that have all of these levels, where -1 stands for any."""
+        given = np.flatnonzero(known >= 0)
+        return np.flatnonzero(np.all(self.levels[:, given] == known[given], axis=1))
+
+
+def source_columns(sources: Sequence[Source]) -> list[slice]:
+    """Where each source's features lie, when they are side by side."""
+    ends = accumulate((source.extractor.size for source in sources), initial=0)
+    return [slice(*pair) for pair in pairwise(ends)]
+
+
+def drawn(rows: Array, limit: int) -> Array:
+    """At most `limit` of the rows, in order. Even steps could fall in with the grid's own."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:limit])
