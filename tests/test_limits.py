@@ -29,17 +29,23 @@ for model in [*ESTIMATORS, OpenSetClassifier()]:
     if "n_components" in model.get_params():
         with pytest.raises(ValueError, match="limit"):
             model.fit(np.ones((len(cells), 300), "u1"), cells // 1000, cells % 1000)
-    with pytest.raises(ValueError, match="no grid"):
-        model.fit(X, y % 300, sparse_grid)
+    if not hasattr(model, "adapt"):
+        with pytest.raises(ValueError, match="no grid"):
+            model.fit(X, y % 300, sparse_grid)
     if "n_components" in model.get_params():
         model.set_params(n_components=10**9)
     model.fit(wide, [0, 0, 0, 1, 1, 1], view)
+
+loose = MultilinearClassifier().fit(X, y % 300, sparse_grid)
+assert loose.predict_factors(X[:9], sparse_grid[:9][['b']]).shape == (9, 4)
 
 crowd = MultilinearClassifier().fit(X, y)
 assert crowd.score(X[:100], y[:100]) > 0.9
 for method in crowd.decision_function, crowd.predict_proba:
     with pytest.raises(ValueError, match="output.*limit"):
         method(X)
+with pytest.raises(ValueError, match="limit.*fewer samples"):
+    crowd.adapt(X)
 for model in ESTIMATORS:
     if hasattr(model, "synthesize"):
         with pytest.raises(ValueError, match="output.*limit"):
@@ -47,6 +53,7 @@ for model in ESTIMATORS:
 
 many = rng.normal(size=(90_000, 20)) + rng.normal(size=(10, 20))[np.arange(90_000) % 10]
 model = MultilinearClassifier().fit(many[:80_000], np.arange(80_000) % 10)
+assert model.adapt(many + 1).score(many[:99] + 1, np.arange(99) % 10) > 0.9
 assert model.enroll(many[80_000:] + 3, [10] * 10_000).score(many[:99] + 3, [10] * 99) > 0.9
 
 with pytest.raises(ValueError, match="limit"):

@@ -3,6 +3,7 @@
 from skmultilinear._linalg._groups import (
     Groups,
     evenly_spaced,
+    numbered,
     rank_in_group,
     renumbered,
     soft_bands,

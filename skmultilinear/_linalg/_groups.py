@@ -82,3 +82,17 @@ def soft_bands(length: int, count: int) -> Array:
     positions = count * (np.arange(length) + 0.5) / length - 0.5
     shares = np.exp(-2 * (positions - np.arange(count)[:, None]) ** 2)
     return shares / shares.sum(axis=0)
+
+
+def numbered(codes: Array) -> Array:
+    """A number for each row of codes, in their sorted order, counting from zero with no gaps."""
+    numbers = np.zeros(len(codes), np.intp)
+    for column in codes.T:  # many times faster than sorting whole rows
+        numbers = renumbered(numbers * (column.max(initial=0) + 2) + column)
+    return numbers
+
+
+def distinct_rows(codes: Array) -> tuple[Array, Array]:
+    """The rows of codes that occur, and which of them each row is."""
+    numbers = numbered(codes)
+    return codes[np.unique(numbers, return_index=True)[1]], numbers

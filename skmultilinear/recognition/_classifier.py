@@ -19,7 +19,7 @@ from skmultilinear._core import (
     on_snapshot,
 )
 from skmultilinear._labels import Grid, read_factors
-from skmultilinear.recognition._conditions import with_measurements
+from skmultilinear.recognition._measured import with_measurements
 from skmultilinear.recognition._model import FusedModel
 from skmultilinear.recognition._priors import read_priors
 from skmultilinear.recognition._sources import Extracted, Source

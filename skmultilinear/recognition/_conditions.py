@@ -18,7 +18,7 @@ from skmultilinear._backend import (
     to_host,
     working_dtype,
 )
-from skmultilinear._labels import Grid, binned, is_measured, least_contradicted
+from skmultilinear._labels import Grid, least_contradicted
 from skmultilinear._linalg import (
     Groups,
     divide,
@@ -33,7 +33,6 @@ MAX_CONDITIONS = 128  # bounds the cost of predicting cells; similar ones beyond
 MAX_GROUPS = 32  # of samples without labels; twice as many gained nothing
 MAX_ADDED = 64  # by enrolment; bounds how often it must remake every template
 MAX_CLUSTERED = 1000  # clustering costs their square; the rest join the nearest group
-N_COMPARED, N_STRETCHES = 256, 8  # values of a sample, and runs of levels, to tell smooth change
 MIN_STRAY_LIMIT = 2.0  # for training samples too few or too alike to show the usual range
 MIN_LABELLED = 0.5  # a factor with fewer labels would leave most conditions to guesswork
 MIN_F_RATIO = 1.5  # labels that explain less than this many times what chance does are no help
@@ -72,7 +71,13 @@ class Conditions:
         limit = max(float(np.quantile(strayness, 0.99)), MIN_STRAY_LIMIT)
         found = cls(means, labelled, limit, means.shape[0])
         if len(others):
-            conditions[others] = found.assign(take(features, others), grid.codes[others, 1:])
+            counts = np.zeros((grid.shape[0], means.shape[0]), np.intp)
+            np.add.at(counts, (owners[rows], conditions[rows]), 1)
+            # An unlabelled sample most likely belongs where its person is short of one.
+            vacant = (counts < np.median(counts[counts > 0]))[owners[others]]
+            conditions[others] = found.assign(
+                take(features, others), grid.codes[others, 1:], vacant
+            )
         return found, conditions
 
     def is_guessed(self, levels: Array) -> Array:
@@ -96,8 +101,11 @@ class Conditions:
         means = namespace(features).concat([self.means, Groups(groups).means(take(features, rows))])
         return replace(self, means=means), rows, n_conditions + groups
 
-    def assign(self, features: Array, levels: Array) -> Array:
-        """The nearest condition among those that contradict each sample's known levels least."""
+    def assign(self, features: Array, levels: Array, preferred: Array | None = None) -> Array:
+        """The nearest condition among those that contradict each sample's known levels least.
+
+        Of those, any that are `preferred`, (n, n_conditions), come first.
+        """
         if (labelled := self.labelled) is None:
             return nearest(features, self.means)
         added = np.arange(self.n_trained, self.means.shape[0])
@@ -108,6 +116,8 @@ class Conditions:
                 least_contradicted(labelled.levels, levels[rows, labelled.modes]),
                 self.is_guessed(levels[rows])[:, None].repeat(len(added), axis=1),
             ]
+            if preferred is not None:
+                distances += (distances.max() + 1) * ~preferred[rows][:, choices]
             found.append(choices[np.where(allowed, distances, np.inf).argmin(axis=1)])
         return np.concatenate(found)
 
@@ -115,25 +125,6 @@ class Conditions:
 def shared_modes(grid: Grid) -> list[int]:
     """The factors whose levels different people can be seen under, whatever the columns' order."""
     return [mode for mode in grid.order if mode and not grid.is_personal(mode)]
-
-
-def with_measurements(grid: Grid, X: Array) -> Grid:
-    """The grid with its measured factors in bins."""
-    modes = [mode for mode in range(1, len(grid.names)) if is_measured(grid, mode)]
-    # Whole numbers may also be names, such as those of speakers.
-    modes = [m for m in modes if np.any(grid.levels[m] % 1 != 0) or _is_smooth(grid, m, X)]
-    return binned(grid, modes) if modes else grid
-
-
-def _is_smooth(grid: Grid, mode: int, X: Array) -> bool:
-    """Whether a person's samples change alike under levels that are close in number."""
-    rows = np.flatnonzero(grid.codes[:, mode] >= 0)
-    rows = rows[np.lexsort(grid.codes[rows].T[::-1])][evenly_spaced(len(rows), MAX_CLUSTERED)]
-    values = take(take(X, rows), evenly_spaced(X.shape[1], N_COMPARED), axis=1)
-    owners, levels = (renumbered(grid.codes[rows, own]) for own in (0, mode))
-    means = Groups(levels).means(Groups(owners).deviations(to_host(values).astype(float)))
-    stretches = np.arange(len(means)) * N_STRETCHES // len(means)
-    return len(means) > N_STRETCHES and _explains(means - means.mean(axis=0), stretches, 1, 2)
 
 
 def _from_labels(deviations: Array, grid: Grid) -> tuple[Labelled | None, Array]:
@@ -144,7 +135,7 @@ def _from_labels(deviations: Array, grid: Grid) -> tuple[Labelled | None, Array]
         return None, found
     levels, first, conditions = np.unique(keys[rows], True, True, axis=0)
     deviations = deviations if len(rows) == len(found) else take(deviations, rows)
-    if not _explains(deviations, conditions := conditions.ravel(), grid.shape[0]):
+    if not explains(deviations, conditions := conditions.ravel(), grid.shape[0]):
         return None, found
     if conditions.max() >= MAX_CONDITIONS:
         conditions = cluster(Groups(conditions).means(deviations), MAX_CONDITIONS)[conditions]
@@ -210,7 +201,7 @@ def _along_a_path(deviations: Array, conditions: Array) -> Array:
     return np.argsort(path)[conditions]
 
 
-def _explains(
+def explains(
     deviations: Array, conditions: Array, n_people: int, ratio: float = MIN_F_RATIO
 ) -> bool:
     """Whether the labelled conditions account for how a person's samples vary (an F ratio)."""

@@ -7,15 +7,18 @@ from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import Array, take, to_host
+from skmultilinear._backend import Array, namespace, remembered, take, to_host
 from skmultilinear._core import Gallery
 from skmultilinear._labels import Grid
+from skmultilinear._linalg import numbered
 from skmultilinear.recognition._conditions import shared_modes
+from skmultilinear.recognition._maps import MapExtractor
 from skmultilinear.recognition._sources import Source
 
 # The columns of the gallery's `Samples.conditions`: the sample's condition, whether that was only
 # guessed, and from there on each factor's level, or -1 where it is unknown.
 CONDITION, FREE, LEVELS = 0, 1, 2
+MIN_REPEATS = 1 / 3  # of the samples; with fewer, noise cannot be told from interaction
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,35 @@ class Exemplars:
         """Where each source's features lie."""
         return source_columns(self.sources)
 
+    @property
+    def are_maps(self) -> bool:
+        """Whether the first source takes the samples as images, and not as plain features."""
+        return isinstance(self.sources[0].extractor, MapExtractor)
+
+    @property
+    @remembered
+    def means(self) -> Array:
+        """Each entry's mean in the first source's features, on the host."""
+        guides = (own[:, self.columns[0]] for own in self.people)
+        return np.array([to_host(namespace(own).mean(own, axis=0)) for own in guides], float)
+
+    @property
+    @remembered
+    def conditions(self) -> Array:
+        """A number for each sample's shared levels; -1 if any is missing, unless most have one."""
+        keys = self.levels[:, self.shared]
+        complete = np.all(keys >= 0, axis=1)
+        if 2 * complete.sum() < len(keys):
+            return np.zeros_like(self.owners)
+        return np.where(complete, numbered(keys), -1)
+
+    @property
+    @remembered
+    def has_repeats(self) -> bool:
+        """Whether people usually have several samples under one condition."""
+        cells = numbered(np.c_[self.owners, self.conditions][self.conditions >= 0])
+        return bool(len(cells) - cells.max() - 1 >= MIN_REPEATS * len(cells))
+
     def values(self, rows: Array) -> Array:
         """The features of some rows, which ascend, on the host."""
         people, starts = np.unique(self.owners[rows], return_index=True)
@@ -51,6 +83,8 @@ class Exemplars:
     def matching(self, known: Array) -> Array:
         """The rows that have all of these levels, where -1 stands for any."""
         given = np.flatnonzero(known >= 0)
+        if np.any(given >= self.levels.shape[1]):  # a factor that adaptation added
+            return given[:0]
         return np.flatnonzero(np.all(self.levels[:, given] == known[given], axis=1))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,13 +16,16 @@ from skmultilinear.recognition._exemplars import Exemplars, drawn
 from skmultilinear.recognition._scorers import kernel_exponents, lifted
 
 MAX_SAMPLES = 2000  # learning costs their cube, and a probe costs in proportion
-MAX_TRIED = 600  # samples on which the sources are compared
-RIDGE = 0.1  # a tenth or five times as much moves the error of a pose by a few per cent
+# Of squared distances. A chord is shorter than its arc, so a half would make far levels too cheap.
+POWER = 0.8
+MAX_TRIED = 800  # samples on which the sources and the kernels are compared
+NARROWINGS = 0.25, 1, 4  # of the kernel: from nearly linear to nearly a nearest neighbour
+RIDGE = 0.05  # a fifth or five times as much moves errors by a few per cent
 
 
 @dataclass(frozen=True)
 class KernelRidge:
-    """Regression under a Gaussian kernel that is as wide as the samples are spread."""
+    """Regression under a Gaussian kernel whose width is relative to the samples' spread."""
 
     mean: Array
     spread: float
@@ -31,14 +34,14 @@ class KernelRidge:
     offsets: Array
 
     @classmethod
-    def learn(cls, features: Array, targets: Array) -> Self:
+    def learn(cls, features: Array, targets: Array, narrowing: float) -> Self:
         """From a row of targets for each sample."""
         mean, offsets = features.mean(axis=0), targets.mean(axis=0)
-        spread = float(np.sqrt(features.var(axis=0).sum()))
+        spread = float(np.sqrt(features.var(axis=0).sum() / narrowing))
         vectors = divide(features - mean, spread)
         landmarks = kernel_exponents(vectors)
         gram = np.exp(lifted(vectors) @ landmarks.T)
-        gram.flat[:: len(gram) + 1] += RIDGE
+        gram.flat[:: len(gram) + 1] += RIDGE * min(narrowing, 1)
         weights = cho_solve(cho_factor(gram.T, overwrite_a=True), targets - offsets)
         return cls(mean, spread, landmarks, weights.astype(features.dtype), offsets)
 
@@ -62,7 +65,7 @@ class Factor(NamedTuple):
         rows = np.flatnonzero(codes >= 0)
         seen, levels = np.unique(codes[rows], return_inverse=True)
         means = Groups(levels, rows).means(Groups(renumbered(owners)).deviations(features))
-        distances = np.sqrt(squared_distances(means, means)).astype(float)
+        distances = squared_distances(means, means).astype(float) ** POWER
         # Levels with equal means may still differ, so every mistake costs a little more.
         distances = divide(distances, float(distances.max())) + 0.01
         costs = np.full((n_levels, n_levels), 2.0)
@@ -120,7 +123,7 @@ def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Ar
 
 @remembered
 def _estimators(exemplars: Exemplars, sizes: tuple[int, ...]) -> list[LevelEstimator]:
-    """Learnt on first use, as most models are never asked. Each factor takes its best source."""
+    """Learnt on first use, as most models are never asked. Each factor takes what suits it."""
     if not (varying := [factor for factor in exemplars.shared if sizes[factor] > 1]):
         return []
     firsts = [np.unique(exemplars.levels[:, factor], return_index=True)[1] for factor in varying]
@@ -131,37 +134,53 @@ def _estimators(exemplars: Exemplars, sizes: tuple[int, ...]) -> list[LevelEstim
         Factor.of(values, owners, exemplars.levels[rows, factor], sizes[factor])
         for factor in varying
     ]
-    best, estimators = _best_sources(values, owners, factors, exemplars.columns), []
-    for source in np.unique(best).tolist():
-        chosen, columns = np.flatnonzero(best == source).tolist(), exemplars.columns[source]
+    best, estimators = _best_choices(values, owners, factors, exemplars), []
+    for source, narrowing in sorted(set(best)):
+        chosen = [i for i, own in enumerate(best) if own == (source, narrowing)]
+        columns = exemplars.columns[source]
         own, features = [factors[i] for i in chosen], values[:, columns]
         ends = np.cumsum([len(factor.costs) for factor in own])
         targets = np.hstack([factor.targets for factor in own])
-        regression = KernelRidge.learn(features, targets)
+        regression = KernelRidge.learn(features, targets, narrowing)
         if (mirror := exemplars.sources[source].mirror) is not None:
             expected = np.split(regression(features[:, mirror]), ends[:-1], axis=1)
             mirrored = np.hstack(list(map(Factor.mirrored, own, expected)))
             regression = KernelRidge.learn(
-                np.vstack([features, features[:, mirror]]), np.vstack([targets, mirrored])
+                np.vstack([features, features[:, mirror]]),
+                np.vstack([targets, mirrored]),
+                narrowing,
             )
         estimators.append(LevelEstimator([varying[i] for i in chosen], columns, regression, ends))
     return estimators
 
 
-def _best_sources(
-    values: Array, owners: Array, factors: Sequence[Factor], columns: Sequence[slice]
-) -> Array:
-    """For each factor, the source under which half the people best predict the other half."""
-    rows = drawn(np.arange(len(owners)), MAX_TRIED)
-    halves = [rows[renumbered(owners[rows]) % 2 == half] for half in (0, 1)]
-    errors = np.zeros((len(factors), len(columns)))
-    if len(columns) > 1 and len(halves[1]):
-        targets = np.hstack([factor.targets for factor in factors])
-        starts = np.cumsum([0, *(len(factor.costs) for factor in factors[:-1])])
-        for (source, own), (train, test) in product(enumerate(columns), (halves, halves[::-1])):
-            expected = KernelRidge.learn(values[train, own], targets[train])(values[test, own])
-            errors[:, source] += np.add.reduceat(np.sum((expected - targets[test]) ** 2, 0), starts)
-    return errors.argmin(axis=1)
+def _best_choices(
+    values: Array, owners: Array, factors: Sequence[Factor], exemplars: Exemplars
+) -> list[tuple[int, float]]:
+    """For each factor, the source and narrowing under which each half best predicts the other.
+
+    The halves hold other people, unless the samples are plain features: those classes are fixed.
+    """
+    rows, columns = drawn(np.arange(len(owners)), MAX_TRIED), exemplars.columns
+    sides = renumbered(owners[rows]) % 2
+    if not exemplars.are_maps or not sides.any():
+        sides = np.random.default_rng(0).permutation(len(rows)) % 2
+    halves, choices = (
+        (rows[sides == 0], rows[sides == 1]),
+        list(product(range(len(columns)), NARROWINGS)),
+    )
+    targets, errors = (
+        np.hstack([factor.targets for factor in factors]),
+        np.zeros((len(choices), len(factors))),
+    )
+    starts = np.cumsum([0, *(len(factor.costs) for factor in factors[:-1])])
+    for (number, (source, narrowing)), (train, test) in product(
+        enumerate(choices), permutations(halves)
+    ):
+        regression = KernelRidge.learn(values[train, columns[source]], targets[train], narrowing)
+        misses = regression(values[test, columns[source]]) - targets[test]
+        errors[number] += np.add.reduceat(np.sum(misses**2, axis=0), starts)
+    return [choices[number] for number in errors.argmin(axis=0)]
 
 
 def _lowest(costs: Array) -> Array:
@@ -169,7 +188,8 @@ def _lowest(costs: Array) -> Array:
     best = costs.argmin(axis=1)
     around = np.clip(best[:, None] + [-1, 0, 1], 0, costs.shape[1] - 1)
     before, here, after = np.take_along_axis(costs, around, axis=1).T
-    return best + divide(before - after, 2 * (before + after - 2 * here))
+    offsets = divide(before - after, 2 * (before + after - 2 * here))
+    return np.clip(best + offsets, 0, costs.shape[1] - 1)
 
 
 def _personal_levels(exemplars: Exemplars, factor: int, values: Array, entries: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from operator import add, mul
 from typing import Any, NamedTuple, Self
@@ -24,7 +24,7 @@ from skmultilinear._backend import (
 from skmultilinear._core import Gallery, Model, Samples
 from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import dots, unit
-from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Batch, evidence
+from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Trained, evidence
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._exemplars import CONDITION, FREE, Exemplars, source_columns
 from skmultilinear.recognition._fusion import Calibration
@@ -53,6 +53,13 @@ class Table(NamedTuple):
         """Each entry's samples."""
         ends = pairwise(np.searchsorted(self.owners, np.arange(len(self.entries) + 1)).tolist())
         return [Samples(self.values[a:b, :], self.known[a:b]) for a, b in ends]
+
+
+class Probes(NamedTuple):
+    """Each source's features, less any drift; and the adapted condition of each, or TRAINED."""
+
+    features: dict[str, Array]
+    conditions: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,18 +126,18 @@ class FusedModel(Model):
 
     def scores(self, X: Array, known: Array | None = None) -> Array:
         """The log of each entry's probability, up to a constant for each probe."""
-        return self._log_posteriors(self.extract(X), known)
+        return self._log_posteriors(self._probes(X, known), known)
 
     def estimate(self, X: Array, known: Array | None = None) -> Array:
         """The likeliest entry, and the other factors. A measured one's code may be a fraction."""
-        features, exemplars = self.extract(X), self._exemplars
-        entries = to_host(namespace(X).argmax(self._log_posteriors(features, known), axis=1))
-        values = _side_by_side(features)
-        levels = estimate_levels(exemplars, self.grid, values, entries)
+        probes = self._probes(X, known)
+        entries = to_host(namespace(X).argmax(self._log_posteriors(probes, known), axis=1))
+        levels = estimate_levels(
+            self._exemplars, self.grid, _side_by_side(probes.features), entries
+        )
         if self.adaptation is not None:
-            conditions = self.adaptation.conditions(values, known, exemplars)
-            added = self.adaptation.levels[conditions, : levels.shape[1]]
-            levels = np.where((conditions[:, None] != TRAINED) & (added >= 0), added, levels)
+            added = self.adaptation.levels[probes.conditions, : levels.shape[1]]
+            levels = np.where((probes.conditions[:, None] != TRAINED) & (added >= 0), added, levels)
         return np.c_[entries, levels]
 
     def labels(self, estimates: Array) -> FactorDict:
@@ -152,13 +159,13 @@ class FusedModel(Model):
         return super().values_per_probe(sum(source.extractor.size for source in self.sources))
 
     def familiarity(self, X: Array, known: Array | None = None) -> Array:
-        """How far the best person stands out from the others, under whatever condition."""
+        """How far the best person stands out from the others. Experts would flatter strangers."""
         shares = [
             weight.share * self.matchers[source].scorers[scorer].stranger_weight
             for (source, scorer), weight in self.weights.items()
         ]
         return self.calibration.prominence(
-            list(self._terms(self.extract(X))), [s / sum(shares) for s in shares]
+            list(self._terms(self._probes(X, known).features)), [s / sum(shares) for s in shares]
         )
 
     def similarity(self, X: Array, Y: Array) -> Array:
@@ -180,12 +187,10 @@ class FusedModel(Model):
 
     def adapted(self, X: Array, entries: Array, factors: pd.DataFrame) -> Self:
         """The model that knows these samples' conditions. An entry of -1 is no label."""
-        features, exemplars = self.extract(X), self._exemplars
-        scores = to_host(self._log_likelihoods(features))
-        batch = Batch(_side_by_side(features), np.zeros_like(entries), entries, scores)
-        adaptation = self.adaptation or Adaptation.of(self.grid, exemplars)
+        adaptation, values = self.adaptation, _side_by_side(self.extract(X))
+        adaptation = adaptation or Adaptation.of(self.grid, self._exemplars)
         return replace(
-            self, adaptation=adaptation.with_samples(batch, factors, exemplars, self._log_priors)
+            self, adaptation=adaptation.with_samples(values, entries, factors, self._trained)
         )
 
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
@@ -193,13 +198,16 @@ class FusedModel(Model):
         model = self._with_samples(X, y, factors)
         if self.adaptation is None:
             return model
+        return replace(model, adaptation=self.adaptation.rescored(model._trained))
 
+    @property
+    def _trained(self) -> Trained:
         def score(values: Array) -> Array:
-            features = model._split(to_device(values, self.conditions.means))
-            return to_host(model._log_likelihoods(features))
+            features = self._split(to_device(values, self.conditions.means))
+            return to_host(self._log_likelihoods(features))
 
-        adaptation = self.adaptation.rescored(score, model._exemplars, model._log_priors)
-        return replace(model, adaptation=adaptation)
+        values = self.values_per_probe(0)
+        return Trained(self._exemplars, partial(map_rows, score, values=values), self._log_priors)
 
     @property
     def _exemplars(self) -> Exemplars:
@@ -247,11 +255,25 @@ class FusedModel(Model):
             reduce(add, map(mul, shares, self._terms(features)))
         )
 
-    def _log_posteriors(self, features: Mapping[str, Array], known: Array | None) -> Array:
-        scores = self._log_likelihoods(features)
+    def _probes(self, X: Array, known: Array | None) -> Probes:
+        features = self.extract(X)
+        if self.adaptation is None:
+            return Probes(features, np.full(X.shape[0], TRAINED))
+        conditions = self.adaptation.conditions(_side_by_side(features), known, self._exemplars)
+        drifts = self._split(self.adaptation.drifts(conditions))
+        moved = {name: own - cast_like(drifts[name], own) for name, own in features.items()}
+        return Probes(moved, conditions)
+
+    def _log_posteriors(self, probes: Probes, known: Array | None) -> Array:
+        scores = self._log_likelihoods(probes.features)
         if known is not None or self.adaptation is not None:
-            values = _side_by_side(features)
-            scores += cast_like(evidence(self.adaptation, values, known, self._exemplars), scores)
+            groups, values = (
+                self.adaptation.groups if self.adaptation else (),
+                _side_by_side(probes.features),
+            )
+            scores += cast_like(
+                evidence(groups, values, probes.conditions, known, self._exemplars), scores
+            )
         return scores + cast_like(self._log_priors, scores) if self.priors else scores
 
     def _terms(self, features: Mapping[str, Array]) -> Iterator[Array]:

@@ -52,7 +52,7 @@ def test_very_many_conditions_are_merged():
     grid = Grid.from_labels(owners, levels, len(X))
     conditions, found = Conditions.learn(X, grid)
     assert len(conditions.means) == MAX_CONDITIONS
-    assert_array_equal(conditions.assign(X, levels[:, None], grid), found)
+    assert_array_equal(conditions.assign(X, levels[:, None]), found)
 
 
 def test_folds_reach_outward_and_in_between(faces):

@@ -8,10 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import Array
+from skmultilinear._backend import Array, check_size
 from skmultilinear._labels import Grid
 from skmultilinear._linalg import evenly_spaced, renumbered, squared_norms
 from skmultilinear.recognition._adaptation._base import Batch, Expert
+from skmultilinear.recognition._adaptation._drift import drifts
 from skmultilinear.recognition._adaptation._experts import (
     MAX_SAMPLES,
     gallery_batch,
@@ -19,7 +20,7 @@ from skmultilinear.recognition._adaptation._experts import (
     learns_together,
     trained_expert,
 )
-from skmultilinear.recognition._adaptation._gate import TRAINED, Gate
+from skmultilinear.recognition._adaptation._gate import TRAINED, Gate, Points
 from skmultilinear.recognition._adaptation._labelling import learn_expert
 from skmultilinear.recognition._adaptation._naming import allowed_conditions, completed, widened
 from skmultilinear.recognition._conditions import canonical_order, nearest
@@ -29,13 +30,23 @@ MAX_CONTEXT = 1000  # samples from earlier calls and from the gallery that help 
 SAME_CONDITION = 0.5  # a batch without names joins an earlier one that claims this share of it
 
 
+class Trained(NamedTuple):
+    """What adaptation needs of the recogniser."""
+
+    exemplars: Exemplars
+    score: Callable[[Array], Array]  # from features to log-likelihoods, on the host
+    log_priors: Array
+
+
 class Group(NamedTuple):
     """Conditions that were learnt together."""
 
     conditions: Array  # their numbers, ascending; the expert counts them from zero
     batch: Batch
+    drifts: Array  # (n_conditions, size): taken off the features before they are scored
     guesses: Array  # the likeliest entry of each sample
     expert: Expert
+    points: Points
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,56 +64,62 @@ class Adaptation:
         return cls(grid, np.empty((0, len(grid.names) - 1), np.intp), (), Gate.of(exemplars))
 
     def with_samples(
-        self, batch: Batch, factors: pd.DataFrame, exemplars: Exemplars, log_priors: Array
+        self, values: Array, labels: Array, factors: pd.DataFrame, trained: Trained
     ) -> Self:
         """Learn the conditions that `factors` names, from these samples and any earlier ones."""
+        exemplars = trained.exemplars
         grid = widened(self.grid, factors, len(exemplars.people))
-        known = completed(_shared(grid.known_codes(factors), exemplars), batch.values)
+        known = completed(_shared(grid.known_codes(factors), exemplars), values)
         added = known.shape[1] - self.levels.shape[1]
         levels = np.pad(self.levels, [(0, 0), (0, added)], constant_values=-1)
-        levels, conditions = self._numbered(levels, known, batch.values)
-        batch = batch._replace(conditions=conditions)
+        levels, conditions = self._numbered(levels, known, values)
+        batch = Batch(values, conditions, labels, _unscored(values, exemplars))
         touched = [np.isin(group.conditions, conditions).any() for group in self.groups]
         kept = tuple(group for group, own in zip(self.groups, touched, strict=True) if not own)
         earlier = [group.batch for group, own in zip(self.groups, touched, strict=True) if own]
         if earlier:
             batch = _merged(Batch.join(earlier), batch)
         grown = replace(self, grid=grid, levels=levels, groups=kept)
-        return grown._learnt(_packed(batch, learns_together(exemplars)), exemplars, log_priors)
+        return grown._learnt(_packed(batch, learns_together(exemplars)), trained)
 
-    def rescored(
-        self, score: Callable[[Array], Array], exemplars: Exemplars, log_priors: Array
-    ) -> Self:
+    def rescored(self, trained: Trained) -> Self:
         """Learnt anew for a gallery that has changed."""
-        batches = [own.batch._replace(scores=score(own.batch.values)) for own in self.groups]
-        emptied = replace(self, groups=(), gate=Gate.of(exemplars))
-        return emptied._learnt(batches, exemplars, log_priors)
+        batches = [group.batch for group in self.groups]
+        batches = [own._replace(scores=_unscored(own.values, trained.exemplars)) for own in batches]
+        return replace(self, groups=(), gate=Gate.of(trained.exemplars))._learnt(batches, trained)
+
+    def drifts(self, conditions: Array) -> Array:
+        """What to take off the features of probes under these conditions."""
+        first = self.groups[0].drifts
+        table = np.zeros((len(self.levels) + 1, first.shape[1]), first.dtype)
+        for group in self.groups:
+            table[group.conditions] = group.drifts
+        return table[conditions]
 
     def conditions(self, values: Array, known: Array | None, exemplars: Exemplars) -> Array:
         """The added condition that each probe is under, or TRAINED."""
         if known is None:
-            return self.gate(values, np.ones((len(values), len(self.levels) + 1), bool))
+            return self._choose(values, np.ones((len(values), len(self.levels) + 1), bool))
         patterns, which = np.unique(_shared(known, exemplars), axis=0, return_inverse=True)
-        allowed, n_trained = (
-            np.zeros((len(patterns), len(self.levels) + 1), bool),
-            exemplars.levels.shape[1],
-        )
-        for row, pattern in enumerate(patterns):
-            allowed[row, :-1], is_named = allowed_conditions(self.levels, pattern)
-            is_trained = np.all(pattern[n_trained:] < 0) and len(exemplars.matching(pattern))
-            allowed[row, TRAINED] = not allowed[row].any() or (is_trained and not is_named)
+        allowed = np.zeros((len(patterns), len(self.levels) + 1), bool)
+        for row, pattern in zip(allowed, patterns, strict=True):
+            row[:-1], is_named = allowed_conditions(self.levels, pattern)
+            row[TRAINED] = not row.any() or (not is_named and len(exemplars.matching(pattern)) > 0)
         allowed = allowed[which.ravel()]
         found = np.where(allowed[:, TRAINED], TRAINED, allowed.argmax(axis=1))
         if len(open_ := np.flatnonzero(allowed.sum(axis=1) > 1)):
-            found[open_] = self.gate(values[open_], allowed[open_])
+            found[open_] = self._choose(values[open_], allowed[open_])
         return found
+
+    def _choose(self, values: Array, allowed: Array) -> Array:
+        return self.gate(values, allowed, [group.points for group in self.groups])
 
     def _numbered(self, levels: Array, known: Array, values: Array) -> tuple[Array, Array]:
         """The conditions' levels with any new ones added, and each sample's condition."""
         unnamed = np.all(levels < 0, axis=1)
         if np.all(known < 0):  # users who name nothing may mean the same subject, or the next
             allowed = np.tile(np.r_[unnamed, True], (len(values), 1))
-            votes = np.bincount(self.gate(values, allowed) + 1, minlength=len(levels) + 1)[1:]
+            votes = np.bincount(self._choose(values, allowed) + 1, minlength=len(levels) + 1)[1:]
             if votes.max(initial=0) >= SAME_CONDITION * len(values):
                 return levels, np.full(len(values), votes.argmax())
             return np.vstack([levels, known[:1]]), np.full(len(values), len(levels))
@@ -113,39 +130,41 @@ class Adaptation:
         found[new] = len(levels) + np.arange(new.sum())
         return np.vstack([levels, patterns[new]]), found[which.ravel()]
 
-    def _learnt(self, batches: Sequence[Batch], exemplars: Exemplars, log_priors: Array) -> Self:
+    def _learnt(self, batches: Sequence[Batch], trained: Trained) -> Self:
         """With a group for each batch."""
-        groups, learner = self.groups, learner_for(exemplars, batches)
-        for batch in batches:
-            conditions, numbers = np.unique(batch.conditions, return_inverse=True)
-            parts = [batch._replace(conditions=numbers)]
+        groups, exemplars = self.groups, trained.exemplars
+        prepared = [_prepared(batch, trained) for batch in batches]
+        learner = learner_for(exemplars, [own for own, _ in prepared])
+        for batch, (own, moved) in zip(batches, prepared, strict=True):
+            conditions, parts = np.unique(batch.conditions), [own]
             for number, known in enumerate(self.levels[conditions]):
-                if np.all(known[exemplars.levels.shape[1] :] < 0):
-                    parts += gallery_batch(
-                        exemplars, known, number, ceil(MAX_CONTEXT / len(conditions))
-                    )
+                limit = ceil(MAX_CONTEXT / len(conditions))
+                parts += gallery_batch(exemplars, known, number, limit)
             if groups and learns_together(exemplars):
                 parts.append(_context(groups, len(conditions)))
-            expert, beliefs = learn_expert(learner(Batch.join(parts)), log_priors)
-            groups += (Group(conditions, batch, beliefs[: len(numbers)].argmax(axis=1), expert),)
-        gate = self.gate.with_batches([group.batch for group in groups])
-        return replace(self, groups=groups, gate=gate)
+            expert, beliefs = learn_expert(learner(Batch.join(parts)), trained.log_priors)
+            if not moved.any():  # so that a later call need not score them again
+                batch = batch._replace(scores=own.scores)
+            guesses = beliefs[: len(batch.labels)].argmax(axis=1)
+            groups += (
+                Group(conditions, batch, moved, guesses, expert, self.gate.points(batch, guesses)),
+            )
+        return replace(self, groups=groups)
 
 
 def evidence(
-    adaptation: Adaptation | None, values: Array, known: Array | None, exemplars: Exemplars
+    groups: Sequence[Group],
+    values: Array,
+    conditions: Array,
+    known: Array | None,
+    exemplars: Exemplars,
 ) -> Array:
     """What each probe's condition adds to its log-likelihoods, of shape (n, n_entries)."""
-    found, conditions = (
-        np.zeros((len(values), len(exemplars.people))),
-        np.full(len(values), TRAINED),
-    )
-    if adaptation is not None:
-        conditions = adaptation.conditions(values, known, exemplars)
-        for group in adaptation.groups:
-            if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
-                numbers = np.searchsorted(group.conditions, conditions[rows])
-                found[rows] = group.expert(values[rows], numbers)
+    found = np.zeros((len(values), len(exemplars.people)))
+    for group in groups:
+        if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
+            numbers = np.searchsorted(group.conditions, conditions[rows])
+            found[rows] = group.expert(values[rows], numbers)
     if known is not None and len(rows := np.flatnonzero(conditions == TRAINED)):
         known = _shared(known, exemplars)[rows, : exemplars.levels.shape[1]]
         patterns, which = np.unique(known, axis=0, return_inverse=True)
@@ -161,6 +180,22 @@ def _shared(known: Array, exemplars: Exemplars) -> Array:
     columns = np.arange(known.shape[1])
     is_shared = np.isin(columns, exemplars.shared) | (columns >= exemplars.levels.shape[1])
     return np.where(is_shared, known, -1)
+
+
+def _unscored(values: Array, exemplars: Exemplars) -> Array:
+    size = len(values) * len(exemplars.people)
+    check_size(size, f"The scores of {len(values):,} samples", "Adapt to fewer samples.")
+    return np.full((len(values), len(exemplars.people)), np.nan, values.dtype)
+
+
+def _prepared(batch: Batch, trained: Trained) -> tuple[Batch, Array]:
+    """With its conditions counted from zero, less their drifts, and scored; and those drifts."""
+    batch = batch._replace(conditions=renumbered(batch.conditions))
+    moved, scores = drifts(batch, trained.exemplars), batch.scores.copy()
+    values = batch.values - moved[batch.conditions]
+    if (stale := np.isnan(scores[:, 0]) | moved.any()).any():
+        scores[stale] = trained.score(values[stale])
+    return batch._replace(values=values, scores=scores), moved
 
 
 def _merged(earlier: Batch, new: Batch) -> Batch:
@@ -198,4 +233,4 @@ def _context(groups: Sequence[Group], first_condition: int) -> Batch:
             room -= len(rows)
     batch = Batch.join(parts)
     conditions = first_condition + renumbered(batch.conditions)
-    return batch._replace(conditions=conditions, scores=0 * batch.scores)
+    return batch._replace(conditions=conditions, scores=np.zeros_like(batch.scores))

@@ -21,6 +21,8 @@ MIN_SHRINKAGE = 0.05  # the least share of an interaction's variance that is not
 MIN_REPEATS = 1 / 3
 # A batch of n varies by chance up to (1 + sqrt(size / n)) ** 2 times as much along some axis.
 MARGIN = 1.3
+FEATURE_MARGIN = 3  # subjects' own gains seldom change a feature's variance by more
+GUESSED = 0.35  # the share of two classes' scatter that guesses explain, if a fifth are wrong
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class RandomEffects:
     offsets: Array  # (size,): variances
     interactions: Array
     total: Array  # (size, size): the covariance of the samples
+    variances: Array  # of the features themselves
     has_repeats: bool
 
     def whitened(self, noise: Array) -> Self:
@@ -46,14 +49,18 @@ class RandomEffects:
         return replace(self, basis=self.basis @ matrix, means=self.means @ matrix, total=total)
 
     def widened(self, batches: Sequence[Batch]) -> Self:
-        """With more noise along the axes where conditions vary more than all the training does."""
+        """With more noise wherever these conditions vary more than all the training samples do."""
         size, n = len(self.basis), sum(len(batch.values) for batch in batches)
-        parts = (own.values[:, :size] - own.values[:, :size].mean(axis=0) for own in batches)
-        spread = self.basis.T @ sum(map(scatter, parts)) @ self.basis / n
-        usual = self.total + np.eye(size) / 2  # the noise covers axes that training left empty
+        total, between = np.sum([_scatters(batch, size) for batch in batches], axis=0) / n
+        # First single features, such as one that was nearly constant. Whitening would mix them.
+        excess = np.maximum(np.diag(total) - FEATURE_MARGIN * self.variances, 0)
+        effects = self.whitened(np.eye(size) + self.basis.T * excess @ self.basis)
+        # Then any axis, unless the classes may account for it.
+        spread = effects.basis.T @ (total - between / GUESSED) @ effects.basis
+        usual = effects.total + np.eye(size) / 2  # the noise covers axes that training left empty
         edge = MARGIN * (1 + np.sqrt(size / n)) ** 2
         ratios, axes = eigh(spread, usual, subset_by_value=(edge, np.inf))
-        return self.whitened(np.eye(size) + (usual @ axes * (ratios - edge)) @ (usual @ axes).T)
+        return effects.whitened(np.eye(size) + (usual @ axes * (ratios - edge)) @ (usual @ axes).T)
 
     def under(self, batch: Batch) -> Self:
         """With the noise of one condition, as far as its labelled samples show it."""
@@ -110,7 +117,24 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
 
     means = [to_host(namespace(own).mean(own[:, columns], axis=0)) for own in exemplars.people]
     total = scatter((features - features.mean(axis=0)) @ basis) / len(features)
-    return RandomEffects(basis, means @ basis, offsets * variances, variances, total, has_repeats)
+    return RandomEffects(
+        basis,
+        means @ basis,
+        offsets * variances,
+        variances,
+        total,
+        features.var(axis=0),
+        has_repeats,
+    )
+
+
+def _scatters(batch: Batch, size: int) -> tuple[Array, Array]:
+    """The scatter of a batch: in all, and between the guessed classes."""
+    centred = batch.values[:, :size] - batch.values[:, :size].mean(axis=0)
+    guesses = np.where(batch.labels < 0, batch.scores.argmax(axis=1), batch.labels)
+    groups = Groups(renumbered(guesses))
+    between = scatter(np.sqrt(groups.counts)[:, None] * groups.means(centred))
+    return scatter(centred), between
 
 
 def _covariance(deviations: Array, freedom: int) -> Array:

@@ -12,7 +12,6 @@ from skmultilinear.recognition._adaptation._effects import random_effects
 from skmultilinear.recognition._adaptation._labelling import learn_expert
 from skmultilinear.recognition._adaptation._neighbours import NeighbourLearner
 from skmultilinear.recognition._exemplars import Exemplars, drawn
-from skmultilinear.recognition._maps import MapExtractor
 
 MAX_SAMPLES = 4000  # that are learnt from together; images cost their square
 MAX_REMEMBERED = 256  # experts of the gallery's conditions, each of a megabyte or so
@@ -23,10 +22,8 @@ def learns_together(exemplars: Exemplars) -> bool:
 
     Cells need repeats to show their noise, and a regression more features than classes.
     """
-    guide = exemplars.sources[0].extractor
-    if isinstance(guide, MapExtractor):
-        return True
-    return guide.size > len(exemplars.people) and not random_effects(exemplars).has_repeats
+    has_room = exemplars.sources[0].extractor.size > len(exemplars.people)
+    return exemplars.are_maps or (has_room and not random_effects(exemplars).has_repeats)
 
 
 def learner_for(exemplars: Exemplars, new: Sequence[Batch] = ()) -> Callable[[Batch], Learner]:

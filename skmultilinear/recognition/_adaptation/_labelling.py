@@ -15,7 +15,9 @@ SPARSE_COUNT = 0.3  # the Dirichlet prior on unknown shares; from 0.1 to 1 do al
 # The variance of the classes' counts beyond chance, over their squared mean. It is 1/3 if a quarter
 # of the classes are absent, and 1 if half are. In between, the likelihood decides.
 SURELY_EVEN, SURELY_UNEVEN = 0.1, 0.7
-MAX_COST = 0.2  # in log-likelihood for each sample: evening out a wrong count costs 0.7 or more
+# The log-likelihood that evening out may cost a sample, as a share of the log of the number of
+# classes. Forcing a quarter of the classes to fill all the shares costs several times as much.
+MAX_COST = 0.1
 MIN_COUNT = 0.5  # samples a class and condition, below which counts tell nothing
 HANDICAP_RIDGE = 0.1  # if counts vary as in random draws; it falls to zero on a full grid
 
@@ -41,7 +43,8 @@ def learn_expert(learner: Learner, log_priors: Array) -> tuple[Expert, Array]:
         unevenness, dispersion, count = labeller.unevenness(solution.beliefs)
         if unevenness < SURELY_UNEVEN and count >= MIN_COUNT:
             even = labeller.solve(evenly=True, ridge=HANDICAP_RIDGE * min(dispersion, 1) ** 2)
-            if unevenness < SURELY_EVEN or even.fit > solution.fit - MAX_COST:
+            cost = solution.fit - even.fit
+            if unevenness < SURELY_EVEN or cost < MAX_COST * np.log(len(log_priors)):
                 solution = even
     beliefs, handicaps, _ = solution
     return learner.expert(beliefs, handicaps, labeller.coverage(beliefs)), beliefs
