@@ -21,6 +21,7 @@ from skmultilinear._labels._table import (
     refuse_missing,
 )
 from skmultilinear._labels._values import check_kind, positions
+from skmultilinear._linalg import distinct_rows
 
 MIN_OCCUPANCY = 0.1
 TAKE_ANY_TABLE = "MultilinearClassifier or ImageRecognizer, which need no grid"
@@ -228,10 +229,10 @@ def locate(levels: pd.Index, labels: pd.Series, name: str) -> Array:
 
 def least_contradicted(conditions: Array, known_codes: Array) -> Array:
     """For each row of known codes, a mask of the rows of `conditions` that differ least from it."""
-    patterns, which = np.unique(known_codes, axis=0, return_inverse=True)
+    patterns, which = distinct_rows(known_codes)
     known = patterns[:, None]
     mismatches = np.sum((conditions != known) & (known >= 0), axis=2)
-    return (mismatches == mismatches.min(axis=1, keepdims=True))[which.ravel()]
+    return (mismatches == mismatches.min(axis=1, keepdims=True))[which]
 
 
 def allowed_cells(known_codes: Array, shape: Sequence[int]) -> Array:

@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 
 from skmultilinear._backend import Array
 from skmultilinear._labels._grid import Grid
-from skmultilinear._linalg import evenly_spaced, renumbered
+from skmultilinear._linalg import evenly_spaced, numbered, renumbered
 
 MAX_LEVELS = 16  # so few values cost little as levels, and bins could only blur them
 MAX_BINS = 32  # unless the values fall in clear groups, of which there may be three times as many
@@ -42,7 +42,7 @@ def binned(grid: Grid, modes: Sequence[int], period: float | None = None) -> Gri
     Unless the values fall in clear groups, a bin holds about one sample of a well-covered target.
     """
     crossed = [m for m in range(1, len(grid.names)) if m not in modes and not grid.is_personal(m)]
-    cells = np.unique(grid.codes[:, [0, *crossed]], axis=0, return_counts=True)[1]
+    cells = np.bincount(numbered(grid.codes[:, [0, *crossed]]))
     for mode in modes:
         given, codes = grid.codes[:, mode] >= 0, np.full(len(grid.codes), -1)
         values = grid.levels[mode].to_numpy(float)[grid.codes[given, mode]]

@@ -2,6 +2,7 @@
 
 from skmultilinear._linalg._groups import (
     Groups,
+    distinct_rows,
     evenly_spaced,
     numbered,
     rank_in_group,

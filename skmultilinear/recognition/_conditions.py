@@ -21,6 +21,7 @@ from skmultilinear._backend import (
 from skmultilinear._labels import Grid, least_contradicted
 from skmultilinear._linalg import (
     Groups,
+    distinct_rows,
     divide,
     evenly_spaced,
     renumbered,
@@ -133,9 +134,10 @@ def _from_labels(deviations: Array, grid: Grid) -> tuple[Labelled | None, Array]
     found, keys = np.full(len(grid.codes), -1), grid.codes[:, modes]
     if not modes or not len(rows := np.flatnonzero(np.all(keys >= 0, axis=1))):
         return None, found
-    levels, first, conditions = np.unique(keys[rows], True, True, axis=0)
+    levels, conditions = distinct_rows(keys[rows])
+    first = np.unique(conditions, return_index=True)[1]
     deviations = deviations if len(rows) == len(found) else take(deviations, rows)
-    if not explains(deviations, conditions := conditions.ravel(), grid.shape[0]):
+    if not explains(deviations, conditions, grid.shape[0]):
         return None, found
     if conditions.max() >= MAX_CONDITIONS:
         conditions = cluster(Groups(conditions).means(deviations), MAX_CONDITIONS)[conditions]

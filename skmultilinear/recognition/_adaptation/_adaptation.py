@@ -8,14 +8,19 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import Array, check_size
+from skmultilinear._backend import Array
 from skmultilinear._labels import Grid
-from skmultilinear._linalg import evenly_spaced, renumbered, squared_norms
-from skmultilinear.recognition._adaptation._base import Batch, Expert
+from skmultilinear._linalg import distinct_rows, renumbered
+from skmultilinear.recognition._adaptation._base import Expert
+from skmultilinear.recognition._adaptation._batches import (
+    Batch,
+    gallery_batch,
+    merged,
+    packed,
+    unscored,
+)
 from skmultilinear.recognition._adaptation._drift import drifts
 from skmultilinear.recognition._adaptation._experts import (
-    MAX_SAMPLES,
-    gallery_batch,
     learner_for,
     learns_together,
     trained_expert,
@@ -23,7 +28,6 @@ from skmultilinear.recognition._adaptation._experts import (
 from skmultilinear.recognition._adaptation._gate import TRAINED, Gate, Points
 from skmultilinear.recognition._adaptation._labelling import learn_expert
 from skmultilinear.recognition._adaptation._naming import allowed_conditions, completed, widened
-from skmultilinear.recognition._conditions import canonical_order, nearest
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 
 MAX_CONTEXT = 1000  # samples from earlier calls and from the gallery that help to label a group
@@ -73,19 +77,19 @@ class Adaptation:
         added = known.shape[1] - self.levels.shape[1]
         levels = np.pad(self.levels, [(0, 0), (0, added)], constant_values=-1)
         levels, conditions = self._numbered(levels, known, values)
-        batch = Batch(values, conditions, labels, _unscored(values, exemplars))
+        batch = Batch(values, conditions, labels, unscored(values, exemplars))
         touched = [np.isin(group.conditions, conditions).any() for group in self.groups]
         kept = tuple(group for group, own in zip(self.groups, touched, strict=True) if not own)
         earlier = [group.batch for group, own in zip(self.groups, touched, strict=True) if own]
         if earlier:
-            batch = _merged(Batch.join(earlier), batch)
+            batch = merged(Batch.join(earlier), batch)
         grown = replace(self, grid=grid, levels=levels, groups=kept)
-        return grown._learnt(_packed(batch, learns_together(exemplars)), trained)
+        return grown._learnt(packed(batch, learns_together(exemplars)), trained)
 
     def rescored(self, trained: Trained) -> Self:
         """Learnt anew for a gallery that has changed."""
         batches = [group.batch for group in self.groups]
-        batches = [own._replace(scores=_unscored(own.values, trained.exemplars)) for own in batches]
+        batches = [own._replace(scores=unscored(own.values, trained.exemplars)) for own in batches]
         return replace(self, groups=(), gate=Gate.of(trained.exemplars))._learnt(batches, trained)
 
     def drifts(self, conditions: Array) -> Array:
@@ -100,12 +104,12 @@ class Adaptation:
         """The added condition that each probe is under, or TRAINED."""
         if known is None:
             return self._choose(values, np.ones((len(values), len(self.levels) + 1), bool))
-        patterns, which = np.unique(_shared(known, exemplars), axis=0, return_inverse=True)
+        patterns, which = distinct_rows(_shared(known, exemplars))
         allowed = np.zeros((len(patterns), len(self.levels) + 1), bool)
         for row, pattern in zip(allowed, patterns, strict=True):
             row[:-1], is_named = allowed_conditions(self.levels, pattern)
             row[TRAINED] = not row.any() or (not is_named and len(exemplars.matching(pattern)) > 0)
-        allowed = allowed[which.ravel()]
+        allowed = allowed[which]
         found = np.where(allowed[:, TRAINED], TRAINED, allowed.argmax(axis=1))
         if len(open_ := np.flatnonzero(allowed.sum(axis=1) > 1)):
             found[open_] = self._choose(values[open_], allowed[open_])
@@ -123,12 +127,12 @@ class Adaptation:
             if votes.max(initial=0) >= SAME_CONDITION * len(values):
                 return levels, np.full(len(values), votes.argmax())
             return np.vstack([levels, known[:1]]), np.full(len(values), len(levels))
-        patterns, which = np.unique(known, axis=0, return_inverse=True)
+        patterns, which = distinct_rows(known)
         numbers = {tuple(own): number for number, own in enumerate(levels.tolist())}
         new = np.array([tuple(own) not in numbers for own in patterns.tolist()])
         found = np.array([numbers.get(tuple(own), -1) for own in patterns.tolist()])
         found[new] = len(levels) + np.arange(new.sum())
-        return np.vstack([levels, patterns[new]]), found[which.ravel()]
+        return np.vstack([levels, patterns[new]]), found[which]
 
     def _learnt(self, batches: Sequence[Batch], trained: Trained) -> Self:
         """With a group for each batch."""
@@ -167,10 +171,10 @@ def evidence(
             found[rows] = group.expert(values[rows], numbers)
     if known is not None and len(rows := np.flatnonzero(conditions == TRAINED)):
         known = _shared(known, exemplars)[rows, : exemplars.levels.shape[1]]
-        patterns, which = np.unique(known, axis=0, return_inverse=True)
+        patterns, which = distinct_rows(known)
         for number, pattern in enumerate(patterns.tolist()):
             if (expert := trained_expert(exemplars, tuple(pattern))) is not None:
-                own = rows[which.ravel() == number]
+                own = rows[which == number]
                 found[own] = expert(values[own], np.zeros_like(own))
     return found
 
@@ -182,12 +186,6 @@ def _shared(known: Array, exemplars: Exemplars) -> Array:
     return np.where(is_shared, known, -1)
 
 
-def _unscored(values: Array, exemplars: Exemplars) -> Array:
-    size = len(values) * len(exemplars.people)
-    check_size(size, f"The scores of {len(values):,} samples", "Adapt to fewer samples.")
-    return np.full((len(values), len(exemplars.people)), np.nan, values.dtype)
-
-
 def _prepared(batch: Batch, trained: Trained) -> tuple[Batch, Array]:
     """With its conditions counted from zero, less their drifts, and scored; and those drifts."""
     batch = batch._replace(conditions=renumbered(batch.conditions))
@@ -196,32 +194,6 @@ def _prepared(batch: Batch, trained: Trained) -> tuple[Batch, Array]:
     if (stale := np.isnan(scores[:, 0]) | moved.any()).any():
         scores[stale] = trained.score(values[stale])
     return batch._replace(values=values, scores=scores), moved
-
-
-def _merged(earlier: Batch, new: Batch) -> Batch:
-    """Both batches. A sample that comes again counts once, and keeps its label unless given one."""
-    twins = nearest(earlier.values, new.values)
-    rounding = np.finfo(new.values.dtype).eps * squared_norms(earlier.values)
-    again = squared_norms(earlier.values - new.values[twins]) <= rounding
-    again &= earlier.conditions == new.conditions[twins]
-    labels = np.full(len(new.labels), -1)
-    np.maximum.at(labels, twins[again], earlier.labels[again])
-    new = new._replace(labels=np.where(new.labels < 0, labels, new.labels))
-    return Batch.join([earlier.select(~again), new])
-
-
-def _packed(batch: Batch, together: bool) -> list[Batch]:
-    """A batch for each condition or, `together`, for as many as fit. Labels are thinned last."""
-    order = canonical_order(batch.values, batch.conditions, batch.labels < 0)
-    packs: list[Array] = []
-    for rows in np.split(order, np.flatnonzero(np.diff(batch.conditions[order])) + 1):
-        labelled, others = rows[batch.labels[rows] >= 0], rows[batch.labels[rows] < 0]
-        labelled = labelled[evenly_spaced(len(labelled), MAX_SAMPLES)]
-        rows = np.r_[labelled, others[evenly_spaced(len(others), MAX_SAMPLES - len(labelled))]]
-        if together and packs and len(packs[-1]) + len(rows) <= MAX_SAMPLES:
-            rows = np.r_[packs.pop(), rows]
-        packs.append(rows)
-    return [batch.select(rows) for rows in packs]
 
 
 def _context(groups: Sequence[Group], first_condition: int) -> Batch:

@@ -1,31 +1,10 @@
 """What the two ways of learning a condition have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Callable
 
 from skmultilinear._backend import Array
-
-
-class Batch(NamedTuple):
-    """Samples of one or more conditions, on the host."""
-
-    values: Array  # the features of all sources, side by side
-    conditions: Array
-    labels: Array  # entries of the gallery; -1 where there is no label
-    scores: Array  # the trained recogniser's log-likelihoods; all zero if they tell nothing new
-
-    def select(self, rows: Array) -> "Batch":
-        """Some of the samples."""
-        return Batch(*(part[rows] for part in self))
-
-    @classmethod
-    def join(cls, parts: Sequence["Batch"]) -> "Batch":
-        """All the samples of several batches."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
+from skmultilinear.recognition._adaptation._batches import Batch
 
 # From probes' features and conditions, what to add to the trained recogniser's log-likelihoods.
 Expert = Callable[[Array, Array], Array]

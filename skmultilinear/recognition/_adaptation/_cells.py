@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skmultilinear._backend import Array
-from skmultilinear.recognition._adaptation._base import Batch, Expert, Learner
+from skmultilinear.recognition._adaptation._base import Expert, Learner
+from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._adaptation._effects import RandomEffects
 
 # The trained recogniser has already used the class means, so this evidence counts for less than

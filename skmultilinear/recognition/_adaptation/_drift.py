@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from skmultilinear._backend import Array, remembered
-from skmultilinear.recognition._adaptation._base import Batch
+from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._adaptation._effects import random_effects
 from skmultilinear.recognition._exemplars import Exemplars
 from skmultilinear.recognition._scorers import scatter
@@ -45,7 +45,7 @@ def usual_drift(exemplars: Exemplars) -> Drift:
     """From the random effects, in the coordinates of the features."""
     effects = random_effects(exemplars)
     inverse, n_classes = np.linalg.inv(effects.basis), len(effects.means)
-    means, offsets = effects.means @ inverse, inverse.T * effects.offsets @ inverse
+    means, offsets = exemplars.means, inverse.T * effects.offsets @ inverse
     between = scatter(means - means.mean(axis=0)) / n_classes
     usual, axes = eigh(offsets + between / max(FEWEST_CLASSES * n_classes, 1))
     noise = np.sum((inverse @ axes) ** 2 * (1 + effects.interactions[:, None]), axis=0)

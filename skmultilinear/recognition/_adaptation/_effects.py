@@ -8,17 +8,15 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh
 
-from skmultilinear._backend import Array, namespace, remembered, to_host
+from skmultilinear._backend import Array, remembered
 from skmultilinear._linalg import Groups, evenly_spaced, renumbered
-from skmultilinear.recognition._adaptation._base import Batch
+from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 from skmultilinear.recognition._scorers import scatter, shrinkage_share
 
 MAX_ANALYSED = 8000  # enough for covariances of a few hundred dimensions
 RIDGE = 0.05  # in mean variances, besides the estimated shrinkage: new conditions vary in new ways
 MIN_SHRINKAGE = 0.05  # the least share of an interaction's variance that is not put down to noise
-# Fewer than this share of the samples repeating a cell cannot tell noise from interaction.
-MIN_REPEATS = 1 / 3
 # A batch of n varies by chance up to (1 + sqrt(size / n)) ** 2 times as much along some axis.
 MARGIN = 1.3
 FEATURE_MARGIN = 3  # subjects' own gains seldom change a feature's variance by more
@@ -75,11 +73,8 @@ class RandomEffects:
 @remembered
 def random_effects(exemplars: Exemplars) -> RandomEffects:
     """Estimate the effects from the first source's features, by the analysis of variance."""
-    keys, columns = exemplars.levels[:, exemplars.shared], exemplars.columns[0]
-    rows = np.flatnonzero(np.all(keys >= 0, axis=1))
-    if 2 * len(rows) < len(keys):
-        rows, keys = np.arange(len(keys)), keys[:, :0]
-    conditions = np.unique(np.c_[0 * rows, keys[rows]], axis=0, return_inverse=True)[1].ravel()
+    rows, columns = np.flatnonzero(exemplars.conditions >= 0), exemplars.columns[0]
+    conditions, has_repeats = renumbered(exemplars.conditions[rows]), exemplars.has_repeats
     # Whole conditions are left out before samples are, which would leave no repeats.
     count = max(ceil((conditions.max() + 1) * MAX_ANALYSED / len(rows)), 32)
     kept = np.isin(conditions, evenly_spaced(conditions.max() + 1, count))
@@ -94,7 +89,6 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
     noise, interactions = by_cell.deviations(features), by_condition.deviations(effects)
     noise_freedom = len(features) - len(pairs)
     freedom = len(pairs) - len(by_class.counts) - n_conditions + 1
-    has_repeats = noise_freedom >= MIN_REPEATS * len(features)
 
     # What the samples cannot tell apart is taken to be half noise and half interaction.
     within = _covariance(noise, noise_freedom)
@@ -115,11 +109,10 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
         relative = by_condition.means(effects) @ basis / np.sqrt(variances)
         offsets = np.diag(_covariance(relative, n_conditions - 1))
 
-    means = [to_host(namespace(own).mean(own[:, columns], axis=0)) for own in exemplars.people]
     total = scatter((features - features.mean(axis=0)) @ basis) / len(features)
     return RandomEffects(
         basis,
-        means @ basis,
+        exemplars.means @ basis,
         offsets * variances,
         variances,
         total,

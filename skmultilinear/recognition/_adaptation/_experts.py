@@ -5,15 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from skmultilinear._backend import Array, remembered
-from skmultilinear.recognition._adaptation._base import Batch, Expert, Learner
+from skmultilinear._backend import remembered
+from skmultilinear._linalg import Groups, divide, renumbered, squared_norms
+from skmultilinear.recognition._adaptation._base import Expert, Learner
+from skmultilinear.recognition._adaptation._batches import MAX_SAMPLES, Batch, gallery_batch
 from skmultilinear.recognition._adaptation._cells import CellLearner
 from skmultilinear.recognition._adaptation._effects import random_effects
 from skmultilinear.recognition._adaptation._labelling import learn_expert
 from skmultilinear.recognition._adaptation._neighbours import NeighbourLearner
-from skmultilinear.recognition._exemplars import Exemplars, drawn
+from skmultilinear.recognition._exemplars import Exemplars
 
-MAX_SAMPLES = 4000  # that are learnt from together; images cost their square
+TELLING = 0.25  # levels count in full if they explain this share of how a class's samples vary
 MAX_REMEMBERED = 256  # experts of the gallery's conditions, each of a megabyte or so
 
 
@@ -23,7 +25,7 @@ def learns_together(exemplars: Exemplars) -> bool:
     Cells need repeats to show their noise, and a regression more features than classes.
     """
     has_room = exemplars.sources[0].extractor.size > len(exemplars.people)
-    return exemplars.are_maps or (has_room and not random_effects(exemplars).has_repeats)
+    return exemplars.are_maps or (has_room and not exemplars.has_repeats)
 
 
 def learner_for(exemplars: Exemplars, new: Sequence[Batch] = ()) -> Callable[[Batch], Learner]:
@@ -34,20 +36,23 @@ def learner_for(exemplars: Exemplars, new: Sequence[Batch] = ()) -> Callable[[Ba
     return partial(CellLearner, effects=effects.widened(new) if new else effects)
 
 
-def gallery_batch(exemplars: Exemplars, known: Array, condition: int, limit: int) -> list[Batch]:
-    """The gallery's samples under some known levels, if it has any."""
-    if not np.any(known >= 0) or not len(rows := drawn(exemplars.matching(known), limit)):
-        return []
-    scores = np.zeros((len(rows), len(exemplars.people)))  # it has been trained on them
-    return [
-        Batch(exemplars.values(rows), np.full(len(rows), condition), exemplars.owners[rows], scores)
-    ]
-
-
 @partial(remembered, count=MAX_REMEMBERED)
 def trained_expert(exemplars: Exemplars, known: tuple[int, ...]) -> Expert | None:
     """The expert of some levels of the gallery, learnt when a probe first names them."""
+    # One image of each person says no more than the scorers know, and is often a little off.
+    if learns_together(exemplars) and not exemplars.has_repeats:
+        return None
     for batch in gallery_batch(exemplars, np.array(known), 0, MAX_SAMPLES):
-        if len(batch.labels) < len(exemplars.owners):  # or the levels tell nothing
-            return learn_expert(learner_for(exemplars)(batch), np.zeros(len(exemplars.people)))[0]
+        if (trust := min(_explained(batch, exemplars) / TELLING, 1)) > 0:
+            learner, log_priors = learner_for(exemplars)(batch), np.zeros(len(exemplars.people))
+            return learn_expert(learner, log_priors, trust)[0]
     return None
+
+
+def _explained(batch: Batch, exemplars: Exemplars) -> float:
+    """The share of the samples' variance about their classes' means that is their condition's."""
+    features, groups = batch.values[:, exemplars.columns[0]], Groups(renumbered(batch.labels))
+    within = squared_norms(groups.deviations(features)).sum()
+    within = divide(float(within), len(features) - len(groups.counts))
+    overall = float(squared_norms(features - exemplars.means[batch.labels]).mean())
+    return float(divide(overall - within, overall))

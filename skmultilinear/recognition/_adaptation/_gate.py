@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skmultilinear._backend import Array, Block, batches
-from skmultilinear._linalg import Groups, squared_distances
-from skmultilinear.recognition._adaptation._base import Batch
+from skmultilinear._linalg import Groups, numbered, squared_distances
+from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._adaptation._effects import random_effects
 from skmultilinear.recognition._adaptation._experts import learns_together
 from skmultilinear.recognition._exemplars import Exemplars, drawn
@@ -32,8 +32,9 @@ class Points(NamedTuple):
     @classmethod
     def of(cls, vectors: Array, conditions: Array, cells: Array) -> "Points":
         """From samples, and a row of codes that names the cell of each."""
-        _, first, cells, counts = np.unique(cells, True, True, True, axis=0)
-        means, kept = Groups(cells.ravel()).means(vectors), counts > 1
+        groups = Groups(numbered(cells))
+        first, counts = np.unique(groups.labels, return_index=True)[1], groups.counts
+        means, kept = groups.means(vectors), counts > 1
         return cls(
             np.vstack([vectors, means[kept]]),
             np.r_[conditions, conditions[first[kept]]],

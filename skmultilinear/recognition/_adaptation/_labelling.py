@@ -30,7 +30,7 @@ class Solution(NamedTuple):
     fit: float  # the mean log-likelihood of the unlabelled samples
 
 
-def learn_expert(learner: Learner, log_priors: Array) -> tuple[Expert, Array]:
+def learn_expert(learner: Learner, log_priors: Array, trust: float = 1) -> tuple[Expert, Array]:
     """The expert of the learner's batch, and the beliefs about its labels.
 
     Classes that share a batch evenly cannot take each other's samples, which mends most errors.
@@ -47,7 +47,7 @@ def learn_expert(learner: Learner, log_priors: Array) -> tuple[Expert, Array]:
             if unevenness < SURELY_EVEN or cost < MAX_COST * np.log(len(log_priors)):
                 solution = even
     beliefs, handicaps, _ = solution
-    return learner.expert(beliefs, handicaps, labeller.coverage(beliefs)), beliefs
+    return learner.expert(beliefs, handicaps, trust * labeller.coverage(beliefs)), beliefs
 
 
 class Labeller:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from skmultilinear._backend import Array
 from skmultilinear._labels import MAX_LEVELS, TARGET, Grid, bins, encode, join, positions, present
+from skmultilinear._linalg import distinct_rows
 from skmultilinear.recognition._conditions import nearest
 
 
@@ -38,10 +39,10 @@ def widened(grid: Grid, factors: pd.DataFrame, n_classes: int) -> Grid:
 
 def completed(known: Array, values: Array) -> Array:
     """Known levels in which a gap is filled from the most similar sample that has none there."""
-    patterns, which = np.unique(known, axis=0, return_inverse=True)
+    patterns, which = distinct_rows(known)
     filled, n_given = known.copy(), np.sum(known >= 0, axis=1)
     for number in np.flatnonzero(np.sum(patterns >= 0, axis=1) < n_given.max()):
-        rows, pattern = np.flatnonzero(which.ravel() == number), patterns[number]
+        rows, pattern = np.flatnonzero(which == number), patterns[number]
         agreeing = np.all((known == pattern) | (pattern < 0), axis=1)
         fullest = np.flatnonzero(agreeing & (n_given == n_given[agreeing].max()))
         filled[rows] = known[fullest[nearest(values[rows], values[fullest])]]

@@ -8,7 +8,8 @@ from scipy.linalg import cho_factor, cho_solve
 
 from skmultilinear._backend import Array
 from skmultilinear._linalg import Groups, divide, dots, softmax, squared_norms, unit
-from skmultilinear.recognition._adaptation._base import Batch, Expert, Learner
+from skmultilinear.recognition._adaptation._base import Expert, Learner
+from skmultilinear.recognition._adaptation._batches import Batch
 
 RIDGE = 0.2  # for samples of length one; half or twice as much moves accuracy by under a point
 SLOPE = 15  # the log-likelihood of a regressed share of one; from 8 to 25 do alike
