@@ -30,12 +30,14 @@ def conditions_of(factors):
     return factors.groupby(list(factors)).ngroup().to_numpy()
 
 
-def skada_methods(classifier):
+def skada_methods(classifier, n_features):
     import skada
 
     return {
         "CORAL": skada.CORAL(classifier()),
-        "subspace alignment": skada.SubspaceAlignment(classifier(), n_components=30),
+        "subspace alignment": skada.SubspaceAlignment(
+            classifier(), n_components=min(n_features, 50)
+        ),
         "linear transport": skada.LinearOTMapping(classifier(), reg="auto"),
         "transport": skada.OTMapping(classifier()),
         "entropic transport": skada.EntropicOTMapping(classifier(), norm="median", reg_e=0.1),
@@ -56,7 +58,7 @@ def peers(X, y, factors, train, test):
     for rows in (conditions == condition for condition in np.unique(conditions)):
         apart[rows] = StandardScaler().fit_transform(X[rows])
     guesses = {"standardized": classifier().fit(apart[train], y[train]).predict(apart[test])}
-    for name, method in skada_methods(classifier).items():
+    for name, method in skada_methods(classifier, X.shape[1]).items():
         guesses[f"skada: {name}"] = found = np.empty(test.sum(), int)
         for rows in (domains == domain for domain in np.unique(domains)):
             roles = np.repeat([1, -1], [train.sum(), rows.sum()])

@@ -48,3 +48,14 @@ def standardize(images):
 
 def cosine(a, b):
     return np.sum(a * b, axis=-1) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+
+
+def subjects(n_subjects=10, n_classes=8, repeats=12, n_features=20, seed=0):
+    """X, y and factors. Each subject moves all classes together, and each class a little."""
+    rng = np.random.default_rng(seed)
+    subject, y, _ = np.indices((n_subjects, n_classes, repeats)).reshape(3, -1)
+    cells = 0.55 * rng.normal(size=(n_classes, n_features))
+    cells = cells + 1.2 * rng.normal(size=(n_subjects, 1, n_features))
+    cells += 0.4 * rng.normal(size=cells.shape)
+    X = cells[subject, y] + 0.45 * rng.normal(size=(len(y), n_features))
+    return X, y, pd.DataFrame({"subject": subject})

@@ -94,6 +94,14 @@ def test_every_method_matches_numpy(estimator, rows, faces, send):
     if hasattr(estimator, "similarity"):
         found = estimator.similarity(send(probes), send(X[:13]))
         assert_close(to_host(found), expected.similarity(probes, X[:13]))
+    if hasattr(estimator, "predict"):
+        known = faces.factors[::7].mask(np.eye(13, 2, dtype=bool))
+        found = estimator.decision_function(send(probes), known)
+        assert_close(to_host(found), expected.decision_function(probes, known))
+    if hasattr(estimator, "adapt"):
+        estimator.adapt(send(probes[::2] ** 2), send([0, -1, -1, 2, -1, -1, -1]))
+        expected.adapt(probes[::2] ** 2, [0, -1, -1, 2, -1, -1, -1])
+        assert_same_answers(estimator, expected, probes**2, send)
     if hasattr(estimator, "enroll"):
         for part, labels in [(slice(3), [9, 9, 2]), (slice(3, 5), [9, -1])]:
             estimator.enroll(send(probes[part]), send(labels))

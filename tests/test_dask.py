@@ -47,6 +47,10 @@ def assert_same_model(estimator, X, y, factors, chunks):
         assert_close(np.asarray(found), getattr(expected, method)(X))
     if hasattr(estimator, "predict_factors"):
         pd.testing.assert_frame_equal(estimator.predict_factors(lazy), expected.predict_factors(X))
+        if hasattr(estimator, "adapt") and not hasattr(estimator, "estimator"):
+            estimator.adapt(lazy[:40]), expected.adapt(X[:40])
+        assert_close(estimator.score_samples(lazy, factors), expected.score_samples(X, factors))
+        assert_array_equal(estimator.predict(lazy, factors), expected.predict(X, factors))
 
 
 @each([*ESTIMATORS, TRUNCATED[1], ml.OpenSetClassifier(TRUNCATED[1], false_accept_rate=0.5)])

@@ -24,7 +24,7 @@ from skmultilinear._backend import (
 from skmultilinear._core import Gallery, Model, Samples
 from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import dots, unit
-from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Trained, evidence
+from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Trained, conditioned
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._exemplars import CONDITION, FREE, Exemplars, source_columns
 from skmultilinear.recognition._fusion import Calibration
@@ -267,13 +267,11 @@ class FusedModel(Model):
     def _log_posteriors(self, probes: Probes, known: Array | None) -> Array:
         scores = self._log_likelihoods(probes.features)
         if known is not None or self.adaptation is not None:
-            groups, values = (
-                self.adaptation.groups if self.adaptation else (),
-                _side_by_side(probes.features),
+            values, groups = _side_by_side(probes.features), getattr(self.adaptation, "groups", ())
+            found = conditioned(
+                to_host(scores), values, probes.conditions, known, groups, self._exemplars
             )
-            scores += cast_like(
-                evidence(groups, values, probes.conditions, known, self._exemplars), scores
-            )
+            scores = cast_like(found, scores)
         return scores + cast_like(self._log_priors, scores) if self.priors else scores
 
     def _terms(self, features: Mapping[str, Array]) -> Iterator[Array]:

@@ -18,3 +18,11 @@ def test_only_the_last_result_is_kept_and_no_longer_than_its_owner():
     assert first() is None and len(second()) == 2
     del value
     assert second() is None
+
+
+def test_several_results_are_kept_if_asked_for():
+    calls = []
+    recall = remembered(lambda _, key: calls.append(key), count=2)
+    for key in 1, 2, 1, 3, 2, 1:
+        recall(np.random.Generator, key)
+    assert calls == [1, 2, 3, 1]

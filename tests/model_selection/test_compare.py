@@ -7,8 +7,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skmultilinear import ImageRecognizer, MultilinearProjectionCP, OpenSetClassifier
-from skmultilinear.model_selection import LeaveOneViewOut, compare, rank_grid
+from skmultilinear import (
+    ImageRecognizer,
+    MultilinearClassifier,
+    MultilinearProjectionCP,
+    OpenSetClassifier,
+)
+from skmultilinear.model_selection import LeaveOneViewOut, compare, factor_scorer, rank_grid
+from tests.helpers import subjects
 
 
 def test_the_table_holds_each_folds_score(faces, routing):
@@ -47,3 +53,33 @@ def test_wrappers_get_the_shape_that_their_parts_take(faces):
         [flat, voting], faces.images, faces.target, faces.factors, view="illumination", inner=True
     )
     assert table.VotingClassifier.item() == 1
+
+
+def test_adaptation_gets_a_column_of_its_own():
+    X, y, factors = subjects(4)
+    models = {"ours": make_pipeline(PCA(), MultilinearClassifier()), "nn": KNeighborsClassifier(1)}
+    table = compare(models, X, y, factors, view="subject", adapt=True)
+    assert list(table) == ["ours", "ours, adapted", "nn"]
+    assert table[["ours", "nn"]].equals(compare(models, X, y, factors, view="subject"))
+    assert table["ours, adapted"].mean() > table.ours.mean() + 0.15
+
+
+@pytest.mark.parametrize("name", ["person", "target"])
+def test_the_target_is_left_out_by_its_name(faces, name):
+    arguments = [MultilinearProjectionCP()], faces.images, faces.target, faces.factors
+    table = compare(*arguments, view=name, scoring=factor_scorer("view", "error"))
+    seen, model = faces.target != 2, MultilinearProjectionCP()
+    model.fit(faces.images[seen], faces.target[seen], faces.factors[seen])
+    errors = model.predict_factors(faces.images[~seen]).view.to_numpy() - faces.factors.view[~seen]
+    assert list(table.index) == list(range(6)) and table.loc[2].item() == -errors.abs().mean()
+    with pytest.raises(ValueError, match=r"is the target.*factor_scorer"):
+        compare(*arguments, view=name)
+
+
+def test_samples_whose_view_is_missing_are_neither_trained_nor_tested(faces):
+    factors = faces.factors.assign(view=faces.factors.view.mask(faces.factors.index % 7 == 0))
+    given = factors.view.notna()
+    expected = compare(
+        MultilinearClassifier(), faces.images[given], faces.target[given], factors[given]
+    )
+    assert compare(MultilinearClassifier(), faces.images, faces.target, factors).equals(expected)

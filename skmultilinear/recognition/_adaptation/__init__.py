@@ -1,4 +1,4 @@
 """Learning new conditions, and scoring a probe by what is known of its own."""
 
-from skmultilinear.recognition._adaptation._adaptation import Adaptation, Trained, evidence
+from skmultilinear.recognition._adaptation._adaptation import Adaptation, Trained, conditioned
 from skmultilinear.recognition._adaptation._gate import TRAINED

@@ -26,7 +26,7 @@ from skmultilinear.recognition._adaptation._experts import (
     trained_expert,
 )
 from skmultilinear.recognition._adaptation._gate import TRAINED, Gate, Points
-from skmultilinear.recognition._adaptation._labelling import learn_expert
+from skmultilinear.recognition._adaptation._labelling import learn_expert, reliance
 from skmultilinear.recognition._adaptation._naming import allowed_conditions, completed, widened
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 
@@ -49,6 +49,7 @@ class Group(NamedTuple):
     batch: Batch
     drifts: Array  # (n_conditions, size): taken off the features before they are scored
     guesses: Array  # the likeliest entry of each sample
+    reliance: float  # on the trained recogniser's scores
     expert: Expert
     points: Points
 
@@ -140,7 +141,8 @@ class Adaptation:
         prepared = [_prepared(batch, trained) for batch in batches]
         learner = learner_for(exemplars, [own for own, _ in prepared])
         for batch, (own, moved) in zip(batches, prepared, strict=True):
-            conditions, parts = np.unique(batch.conditions), [own]
+            conditions, share = np.unique(batch.conditions), reliance(own)
+            parts = [own._replace(scores=share * own.scores)]
             for number, known in enumerate(self.levels[conditions]):
                 limit = ceil(MAX_CONTEXT / len(conditions))
                 parts += gallery_batch(exemplars, known, number, limit)
@@ -150,32 +152,32 @@ class Adaptation:
             if not moved.any():  # so that a later call need not score them again
                 batch = batch._replace(scores=own.scores)
             guesses = beliefs[: len(batch.labels)].argmax(axis=1)
-            groups += (
-                Group(conditions, batch, moved, guesses, expert, self.gate.points(batch, guesses)),
-            )
+            points = self.gate.points(batch, guesses)
+            groups += (Group(conditions, batch, moved, guesses, share, expert, points),)
         return replace(self, groups=groups)
 
 
-def evidence(
-    groups: Sequence[Group],
+def conditioned(
+    scores: Array,
     values: Array,
     conditions: Array,
     known: Array | None,
+    groups: Sequence[Group],
     exemplars: Exemplars,
 ) -> Array:
-    """What each probe's condition adds to its log-likelihoods, of shape (n, n_entries)."""
-    found = np.zeros((len(values), len(exemplars.people)))
+    """The probes' log-likelihoods, with what their adapted or known conditions add."""
+    found = scores.astype(float)
     for group in groups:
         if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
             numbers = np.searchsorted(group.conditions, conditions[rows])
-            found[rows] = group.expert(values[rows], numbers)
+            found[rows] = group.reliance * found[rows] + group.expert(values[rows], numbers)
     if known is not None and len(rows := np.flatnonzero(conditions == TRAINED)):
         known = _shared(known, exemplars)[rows, : exemplars.levels.shape[1]]
         patterns, which = distinct_rows(known)
         for number, pattern in enumerate(patterns.tolist()):
             if (expert := trained_expert(exemplars, tuple(pattern))) is not None:
                 own = rows[which == number]
-                found[own] = expert(values[own], np.zeros_like(own))
+                found[own] += expert(values[own], np.zeros_like(own))
     return found
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skmultilinear._backend import Array
+from skmultilinear._linalg import Groups
 from skmultilinear.recognition._adaptation._base import Expert, Learner
 from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._adaptation._effects import RandomEffects
@@ -43,7 +44,8 @@ class CellLearner(Learner):
         self.matrix, self.means = effects.basis, effects.means
         self.vectors = batch.values[:, : len(self.matrix)] @ self.matrix
         self.offsets = INTERACTION_SHARE * effects.offsets + 1e-12
-        self.interactions = INTERACTION_SHARE * effects.interactions
+        share = max(INTERACTION_SHARE, self._labelled_share(effects.interactions))
+        self.interactions = share * effects.interactions
         labelled = np.unique(batch.labels[batch.labels >= 0])
         self.weight = WEIGHT * (1 + len(labelled) / len(self.means))
 
@@ -62,6 +64,16 @@ class CellLearner(Learner):
         """The cells say where the classes are, so the handicaps have done their work."""
         counts, means = self._cells(beliefs)
         return Cells(self.matrix, means, self._variances(counts), trust * self.weight)
+
+    def _labelled_share(self, usual: Array) -> float:
+        """The interactions that the labelled samples show, over the usual ones."""
+        rows = np.flatnonzero(self.batch.labels >= 0)
+        classes, labels = np.unique(self.batch.labels[rows], return_inverse=True)
+        if len(classes) < 2:
+            return 0
+        groups = Groups(labels, rows)
+        moves = groups.means(self.vectors) - self.means[classes]
+        return float(np.sum(moves.var(axis=0, ddof=1) - np.mean(1 / groups.counts)) / usual.sum())
 
     def _cells(self, beliefs: Array) -> tuple[Array, Array]:
         """Each class's count, (n_classes, 1), and its posterior mean under the condition."""

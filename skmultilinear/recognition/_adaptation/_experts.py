@@ -31,7 +31,9 @@ def learns_together(exemplars: Exemplars) -> bool:
 def learner_for(exemplars: Exemplars, new: Sequence[Batch] = ()) -> Callable[[Batch], Learner]:
     """What learns from a batch whose conditions count from zero, given all the `new` batches."""
     if learns_together(exemplars):
-        return partial(NeighbourLearner, columns=exemplars.columns)
+        return partial(
+            NeighbourLearner, columns=exemplars.columns, has_repeats=exemplars.has_repeats
+        )
     effects = random_effects(exemplars)
     return partial(CellLearner, effects=effects.widened(new) if new else effects)
 

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from skmultilinear._backend import Array
 from skmultilinear._linalg import softmax
 from skmultilinear.recognition._adaptation._base import Expert, Learner
+from skmultilinear.recognition._adaptation._batches import Batch
 
 MAX_ROUNDS = 10  # twice or half as many move accuracy by a few tenths of a point
 N_BALANCING_STEPS = 15
@@ -19,6 +21,8 @@ SURELY_EVEN, SURELY_UNEVEN = 0.1, 0.7
 # classes. Forcing a quarter of the classes to fill all the shares costs several times as much.
 MAX_COST = 0.1
 MIN_COUNT = 0.5  # samples a class and condition, below which counts tell nothing
+RELIANCES = 1, 0.5, 0.25, 0.1, 0
+MIN_DOUBT = 3  # in log-likelihood: odds of 20 to 1
 HANDICAP_RIDGE = 0.1  # if counts vary as in random draws; it falls to zero on a full grid
 
 
@@ -113,3 +117,11 @@ class Labeller:
             if np.abs(step).max() < TOLERANCE:
                 break
         return handicaps
+
+
+def reliance(batch: Batch) -> float:
+    """How far the trained recogniser counts: in full, unless the batch's labels show it wrong."""
+    rows = np.flatnonzero(batch.labels >= 0)
+    scores, picked = batch.scores[rows].astype(float), (np.arange(len(rows)), batch.labels[rows])
+    fits = np.array([log_softmax(share * scores, axis=1)[picked].sum() for share in RELIANCES])
+    return RELIANCES[np.argmax(fits >= fits.max() - MIN_DOUBT)]

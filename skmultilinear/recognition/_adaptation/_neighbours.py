@@ -38,7 +38,8 @@ class NeighbourLearner(Learner):
     That links one light to the next, and a view to the one beyond it.
     """
 
-    def __init__(self, batch: Batch, columns: list[slice]) -> None:
+    def __init__(self, batch: Batch, columns: list[slice], has_repeats: bool) -> None:
+        self.expects_repeats = has_repeats
         self.batch, self.columns, self.groups = batch, columns, Groups(batch.conditions)
         values, counts = batch.values.astype(float), self.groups.counts[:, None]
         self.centres = self._sums(values) + PRIOR_SAMPLES * values.mean(axis=0)
@@ -80,9 +81,11 @@ class NeighbourLearner(Learner):
         shares = (fitted - self.leverages * beliefs) / (1 - self.leverages)
         present = np.clip(beliefs.sum(axis=0) - beliefs, 0, 1)
         members = beliefs * present
-        # A label tells something even if no other sample has it, and so cannot be checked.
+        # A label tells something even if no other sample has it, but unchecked counts for half.
         unchecked = np.sum((beliefs - members)[self.batch.labels >= 0])
-        usual = (np.sum(members * shares) + RELIABLE * unchecked) / (members.sum() + unchecked + 1)
+        usual = (np.sum(members * shares) + RELIABLE / 2 * unchecked) / (
+            members.sum() + unchecked + 1
+        )
         return shares, present, max(float(usual), 0)
 
     def _biases(self, beliefs: Array) -> Array:
