@@ -38,7 +38,7 @@ def skada_methods(classifier, n_features):
         "subspace alignment": skada.SubspaceAlignment(
             classifier(), n_components=min(n_features, 50)
         ),
-        "linear transport": skada.LinearOTMapping(classifier(), reg="auto"),
+        "linear transport": skada.LinearOTMapping(classifier(), reg=0.1),
         "transport": skada.OTMapping(classifier()),
         "entropic transport": skada.EntropicOTMapping(classifier(), norm="median", reg_e=0.1),
         "label propagation": skada.OTLabelProp(classifier()),
@@ -51,7 +51,7 @@ def peers(X, y, factors, train, test):
     domains = conditions[test] if X.ndim == 2 else np.zeros(test.sum())
     if X.ndim > 2:
         X, classifier = peer_inputs(X)[", HOG and contrast"], SHRUNK_LDA
-        X = PCA(min(200, train.sum()), random_state=0).fit(X[train | test]).transform(X)
+        X = PCA(min(200, train.sum() // 3), random_state=0).fit(X[train]).transform(X)
     else:
         X = StandardScaler().fit(X[train]).transform(X)
     apart = np.empty_like(X)

@@ -80,6 +80,15 @@ class Exemplars:
         parts = (take(self.people[i], own) for i, own in zip(people, within, strict=True))
         return np.concatenate(list(map(to_host, parts)))
 
+    def joined(self, values: Array, owners: Array, conditions: Array) -> Self:
+        """With more samples under further conditions. The only factor is then the condition."""
+        values = np.vstack([self.values(np.arange(len(self.owners))), values])
+        conditions = np.r_[self.conditions, self.conditions.max() + 1 + conditions]
+        owners = np.r_[self.owners, owners]
+        order = np.argsort(owners, kind="stable")
+        people = tuple(np.split(values[order], np.cumsum(np.bincount(owners))[:-1]))
+        return type(self)(people, owners[order], conditions[order, None], [0], self.sources)
+
     def matching(self, known: Array) -> Array:
         """The rows that have all of these levels, where -1 stands for any."""
         given = np.flatnonzero(known >= 0)

@@ -81,6 +81,17 @@ def test_further_calls_add_up_to_one(model, trained):
     assert_allclose(*(own.decision_function(X, FACTORS) for own in (model, whole)), atol=1e-6)
 
 
+def test_new_subjects_teach_each_other_when_few_were_trained():
+    features, y, factors = subjects(13, repeats=3, n_features=60, seed=1)
+    features += np.random.default_rng(0).normal(size=features.shape)
+    old, new = factors.subject < 1, factors.subject >= 1
+    model, hits = MultilinearClassifier().fit(features[old], y[old]), []
+    for _, rows in factors[new].groupby("subject").groups.items():
+        hits += list(copy(model).adapt(features[rows]).predict(features[rows]) == y[rows])
+    model.adapt(features[new], factors=factors[new])
+    assert 1 - model.score(features[new], y[new]) < (1 - np.mean(hits)) / 2
+
+
 def test_unnamed_batches_join_the_condition_that_they_look_like(model):
     for rows in (SUBJECT == 6) & (TAKE < 6), SUBJECT == 7, (SUBJECT == 6) & (TAKE >= 6):
         model.adapt(X[rows])

@@ -1,57 +1,23 @@
 """The conditions that ``adapt`` has added: their samples, and an expert for each group of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from skmultilinear._backend import Array
 from skmultilinear._labels import Grid
-from skmultilinear._linalg import distinct_rows, renumbered
-from skmultilinear.recognition._adaptation._base import Expert
-from skmultilinear.recognition._adaptation._batches import (
-    Batch,
-    gallery_batch,
-    merged,
-    packed,
-    unscored,
-)
-from skmultilinear.recognition._adaptation._drift import drifts
-from skmultilinear.recognition._adaptation._experts import (
-    learner_for,
-    learns_together,
-    trained_expert,
-)
-from skmultilinear.recognition._adaptation._gate import TRAINED, Gate, Points
-from skmultilinear.recognition._adaptation._labelling import learn_expert, reliance
+from skmultilinear._linalg import distinct_rows
+from skmultilinear.recognition._adaptation._batches import Batch, merged, packed, unscored
+from skmultilinear.recognition._adaptation._experts import learns_together, trained_expert
+from skmultilinear.recognition._adaptation._gate import TRAINED, Gate
 from skmultilinear.recognition._adaptation._naming import allowed_conditions, completed, widened
-from skmultilinear.recognition._exemplars import Exemplars, drawn
+from skmultilinear.recognition._adaptation._teaching import Group, Teacher, Trained
+from skmultilinear.recognition._exemplars import Exemplars
 
-MAX_CONTEXT = 1000  # samples from earlier calls and from the gallery that help to label a group
 SAME_CONDITION = 0.5  # a batch without names joins an earlier one that claims this share of it
-
-
-class Trained(NamedTuple):
-    """What adaptation needs of the recogniser."""
-
-    exemplars: Exemplars
-    score: Callable[[Array], Array]  # from features to log-likelihoods, on the host
-    log_priors: Array
-
-
-class Group(NamedTuple):
-    """Conditions that were learnt together."""
-
-    conditions: Array  # their numbers, ascending; the expert counts them from zero
-    batch: Batch
-    drifts: Array  # (n_conditions, size): taken off the features before they are scored
-    guesses: Array  # the likeliest entry of each sample
-    reliance: float  # on the trained recogniser's scores
-    expert: Expert
-    points: Points
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,25 +102,8 @@ class Adaptation:
         return np.vstack([levels, patterns[new]]), found[which]
 
     def _learnt(self, batches: Sequence[Batch], trained: Trained) -> Self:
-        """With a group for each batch."""
-        groups, exemplars = self.groups, trained.exemplars
-        prepared = [_prepared(batch, trained) for batch in batches]
-        learner = learner_for(exemplars, [own for own, _ in prepared])
-        for batch, (own, moved) in zip(batches, prepared, strict=True):
-            conditions, share = np.unique(batch.conditions), reliance(own)
-            parts = [own._replace(scores=share * own.scores)]
-            for number, known in enumerate(self.levels[conditions]):
-                limit = ceil(MAX_CONTEXT / len(conditions))
-                parts += gallery_batch(exemplars, known, number, limit)
-            if groups and learns_together(exemplars):
-                parts.append(_context(groups, len(conditions)))
-            expert, beliefs = learn_expert(learner(Batch.join(parts)), trained.log_priors)
-            if not moved.any():  # so that a later call need not score them again
-                batch = batch._replace(scores=own.scores)
-            guesses = beliefs[: len(batch.labels)].argmax(axis=1)
-            points = self.gate.points(batch, guesses)
-            groups += (Group(conditions, batch, moved, guesses, share, expert, points),)
-        return replace(self, groups=groups)
+        teacher = Teacher(trained, self.levels, self.gate)
+        return replace(self, groups=(*self.groups, *teacher.groups(batches, self.groups)))
 
 
 def conditioned(
@@ -186,25 +135,3 @@ def _shared(known: Array, exemplars: Exemplars) -> Array:
     columns = np.arange(known.shape[1])
     is_shared = np.isin(columns, exemplars.shared) | (columns >= exemplars.levels.shape[1])
     return np.where(is_shared, known, -1)
-
-
-def _prepared(batch: Batch, trained: Trained) -> tuple[Batch, Array]:
-    """With its conditions counted from zero, less their drifts, and scored; and those drifts."""
-    batch = batch._replace(conditions=renumbered(batch.conditions))
-    moved, scores = drifts(batch, trained.exemplars), batch.scores.copy()
-    values = batch.values - moved[batch.conditions]
-    if (stale := np.isnan(scores[:, 0]) | moved.any()).any():
-        scores[stale] = trained.score(values[stale])
-    return batch._replace(values=values, scores=scores), moved
-
-
-def _context(groups: Sequence[Group], first_condition: int) -> Batch:
-    """Some samples of the latest groups, with their guesses for labels."""
-    parts, room = [], MAX_CONTEXT
-    for group in groups[::-1]:
-        if len(rows := drawn(np.arange(len(group.guesses)), room)):
-            parts.append(group.batch._replace(labels=group.guesses).select(rows))
-            room -= len(rows)
-    batch = Batch.join(parts)
-    conditions = first_condition + renumbered(batch.conditions)
-    return batch._replace(conditions=conditions, scores=np.zeros_like(batch.scores))

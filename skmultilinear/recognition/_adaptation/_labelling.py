@@ -34,8 +34,10 @@ class Solution(NamedTuple):
     fit: float  # the mean log-likelihood of the unlabelled samples
 
 
-def learn_expert(learner: Learner, log_priors: Array, trust: float = 1) -> tuple[Expert, Array]:
-    """The expert of the learner's batch, and the beliefs about its labels.
+def learn_expert(
+    learner: Learner, log_priors: Array, trust: float = 1
+) -> tuple[Expert, Array, float]:
+    """The expert of the learner's batch, the beliefs about its labels, and its classes' share.
 
     Classes that share a batch evenly cannot take each other's samples, which mends most errors.
     But forcing that on other batches is ruinous. So the shares are first left free, and only
@@ -51,7 +53,8 @@ def learn_expert(learner: Learner, log_priors: Array, trust: float = 1) -> tuple
             if unevenness < SURELY_EVEN or cost < MAX_COST * np.log(len(log_priors)):
                 solution = even
     beliefs, handicaps, _ = solution
-    return learner.expert(beliefs, handicaps, trust * labeller.coverage(beliefs)), beliefs
+    coverage = labeller.coverage(beliefs)
+    return learner.expert(beliefs, handicaps, trust * coverage), beliefs, coverage
 
 
 class Labeller:
