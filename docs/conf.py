@@ -13,6 +13,7 @@ SKLEARN_BASES = (
     "TransformerMixin",
     "_MetadataRequester",
 )
+ROUTED = "fit", "score", "split", "predict", "predict_proba", "decision_function"
 
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx_gallery.gen_gallery"]
 exclude_patterns = ["_build", "examples"]
@@ -26,7 +27,7 @@ autodoc_default_options = {
     "members": True,
     "imported-members": True,
     "inherited-members": ",".join(SKLEARN_BASES),
-    "exclude-members": "set_fit_request,set_score_request,set_split_request,set_output",
+    "exclude-members": ",".join(["set_output", *(f"set_{method}_request" for method in ROUTED)]),
 }
 sphinx_gallery_conf = {
     "examples_dirs": "examples",

@@ -28,7 +28,7 @@ for model in [*ESTIMATORS, OpenSetClassifier()]:
             model.fit(X, y)
     if "n_components" in model.get_params():
         with pytest.raises(ValueError, match="limit"):
-            model.fit(np.ones((len(cells), 300), "u1"), cells // 1000, cells % 1000)
+            model.fit(np.ones((len(cells), 300), "u1"), cells // 1000, (cells % 1000).astype(str))
     if not hasattr(model, "adapt"):
         with pytest.raises(ValueError, match="no grid"):
             model.fit(X, y % 300, sparse_grid)

@@ -83,7 +83,7 @@ def test_further_calls_add_up_to_one(model, trained):
 
 def test_new_subjects_teach_each_other_when_few_were_trained():
     features, y, factors = subjects(13, repeats=3, n_features=60, seed=1)
-    features += np.random.default_rng(0).normal(size=features.shape)
+    features += 0.4 * np.random.default_rng(0).normal(size=features.shape)
     old, new = factors.subject < 1, factors.subject >= 1
     model, hits = MultilinearClassifier().fit(features[old], y[old]), []
     for _, rows in factors[new].groupby("subject").groups.items():

@@ -9,14 +9,15 @@ import numpy as np
 from scipy.linalg import eigh
 
 from skmultilinear._backend import Array, remembered
-from skmultilinear._linalg import Groups, evenly_spaced, renumbered
+from skmultilinear._linalg import Groups, divide, evenly_spaced, renumbered
 from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 from skmultilinear.recognition._scorers import scatter, shrinkage_share
 
 MAX_ANALYSED = 8000  # enough for covariances of a few hundred dimensions
 RIDGE = 0.05  # in mean variances, besides the estimated shrinkage: new conditions vary in new ways
-MIN_SHRINKAGE = 0.05  # the least share of an interaction's variance that is not put down to noise
+MIN_NOISE = 0.01  # of all the variance. Repeats that differ by less are copies.
+MIN_INTERACTION = 0.05  # the least share of an interaction's variance that is not put down to noise
 # A batch of n varies by chance up to (1 + sqrt(size / n)) ** 2 times as much along some axis.
 MARGIN = 1.3
 FEATURE_MARGIN = 3  # subjects' own gains seldom change a feature's variance by more
@@ -72,7 +73,16 @@ class RandomEffects:
 
 @remembered
 def random_effects(exemplars: Exemplars) -> RandomEffects:
-    """Estimate the effects from the first source's features, by the analysis of variance."""
+    """Those of the gallery."""
+    return analysed(exemplars)
+
+
+def analysed(exemplars: Exemplars, usual_variances: Array | None = None) -> RandomEffects:
+    """Estimate the effects from the first source's features, by the analysis of variance.
+
+    Features that vary more than is usual are first scaled down, or shrinkage would spread their
+    variance over all the others.
+    """
     rows, columns = np.flatnonzero(exemplars.conditions >= 0), exemplars.columns[0]
     conditions, has_repeats = renumbered(exemplars.conditions[rows]), exemplars.has_repeats
     # Whole conditions are left out before samples are, which would leave no repeats.
@@ -80,6 +90,11 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
     kept = np.isin(conditions, evenly_spaced(conditions.max() + 1, count))
     kept = drawn(np.flatnonzero(kept), MAX_ANALYSED)
     features = exemplars.values(rows[kept])[:, columns].astype(float)
+    spreads, gains = features.var(axis=0), np.ones(features.shape[1])
+    if usual_variances is not None:
+        usual = np.maximum(usual_variances, 1e-3 * usual_variances.mean())
+        gains = divide(usual, np.maximum(spreads, usual)) ** 0.5
+    features *= gains
     owners, conditions = renumbered(exemplars.owners[rows[kept]]), renumbered(conditions[kept])
 
     n_conditions = int(conditions.max()) + 1
@@ -94,14 +109,15 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
     within = _covariance(noise, noise_freedom)
     if not has_repeats:
         within = _covariance(np.vstack([noise, interactions]), noise_freedom + freedom) / 2
-    within += RIDGE * (np.trace(within) / len(within) or 1) * np.eye(len(within))
+    least = MIN_NOISE * features.var(axis=0).mean() or 1
+    within += RIDGE * max(np.mean(np.diag(within)), least) * np.eye(len(within))
     basis, variances = np.linalg.inv(np.linalg.cholesky(within)).T, np.ones(len(within))
     if has_repeats and freedom > 0:
         variances, axes = eigh(_covariance(interactions @ basis, freedom))
         from_noise = np.mean(1 / by_cell.counts)
         basis, variances = (
             basis @ axes,
-            np.maximum(variances - from_noise, MIN_SHRINKAGE * variances),
+            np.maximum(variances - from_noise, MIN_INTERACTION * variances),
         )
     variances = np.maximum(variances, 1e-6) * (1 + 1 / n_conditions)  # the means are estimates too
     offsets = np.ones(len(within))
@@ -110,15 +126,9 @@ def random_effects(exemplars: Exemplars) -> RandomEffects:
         offsets = np.diag(_covariance(relative, n_conditions - 1))
 
     total = scatter((features - features.mean(axis=0)) @ basis) / len(features)
-    return RandomEffects(
-        basis,
-        exemplars.means @ basis,
-        offsets * variances,
-        variances,
-        total,
-        features.var(axis=0),
-        has_repeats,
-    )
+    basis = gains[:, None] * basis
+    means, offsets = exemplars.means @ basis, offsets * variances
+    return RandomEffects(basis, means, offsets, variances, total, spreads, has_repeats)
 
 
 def _scatters(batch: Batch, size: int) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from skmultilinear._backend import Array
 from skmultilinear._linalg import renumbered
 from skmultilinear.recognition._adaptation._base import Expert, Learner
 from skmultilinear.recognition._adaptation._batches import MAX_SAMPLES, Batch, gallery_batch
+from skmultilinear.recognition._adaptation._cells import CellLearner
 from skmultilinear.recognition._adaptation._drift import drifts
+from skmultilinear.recognition._adaptation._effects import analysed, random_effects
 from skmultilinear.recognition._adaptation._experts import learner_for, learns_together
 from skmultilinear.recognition._adaptation._gate import Gate, Points
 from skmultilinear.recognition._adaptation._labelling import learn_expert, reliance
@@ -87,7 +90,9 @@ class Teacher:
             others = _context([*earlier, *found[1 - half :: 2]], MAX_SAMPLES)
             if others and len(others.labels) >= MIN_POOLED * len(exemplars.owners):
                 pooled = exemplars.joined(others.values, others.labels, others.conditions)
-                learner = learner_for(pooled, [lesson.batch for lesson in lessons[half::2]])
+                effects = analysed(pooled, random_effects(exemplars).variances)
+                effects = effects.widened([lesson.batch for lesson in lessons[half::2]])
+                learner = partial(CellLearner, effects=effects)
                 share = (len(exemplars.owners) / len(pooled.owners)) ** 0.5
                 found[half::2] = [
                     self._group(own, learner, share=share) for own in lessons[half::2]
