@@ -15,6 +15,7 @@ from skmultilinear._labels._table import (
     TARGET,
     encode,
     encode_with_gaps,
+    is_missing,
     present,
     read_factors,
     read_target,
@@ -71,8 +72,6 @@ class Grid:
         aliases = set() if y.name is None else {str(y.name)}
         for name, column in read_factors(factors, n_samples).items():
             encoded = encode_with_gaps(column)
-            if not len(encoded[1]):
-                raise ValueError(f"Factor {name!r} has only missing labels. Leave it out.")
             if _repeats(encoded, columns[TARGET]):
                 aliases.add(name)
             elif name == TARGET:
@@ -106,7 +105,12 @@ class Grid:
     def order(self) -> list[int]:
         """The modes, largest first, in an order that ignores how the columns were arranged."""
         keys = [
-            (-len(levels), mode > 0, str(levels[0]), str(levels[-1]), self.names[mode])
+            (
+                -len(levels),
+                mode > 0,
+                [*map(str, levels[:1]), *map(str, levels[-1:])],
+                self.names[mode],
+            )
             for mode, levels in enumerate(self.levels)
         ]
         return sorted(range(len(keys)), key=keys.__getitem__)
@@ -138,7 +142,7 @@ class Grid:
             table = pd.DataFrame(table if any(map(is_list_like, table.values())) else [table])
         columns = {self.mode(name): column for name, column in read_factors(table).items()}
         for mode, column in columns.items():
-            refuse_missing(column, f"Factor {self.names[mode]!r}")
+            refuse_missing(is_missing(column), f"Factor {self.names[mode]!r}")
         n_rows = len(next(iter(columns.values()), ()))
         for mode, levels in enumerate(self.levels):
             if mode not in columns and len(levels) > 1:
@@ -157,7 +161,7 @@ class Grid:
         """The other factors' codes for new samples; -1 for absent, missing and unseen levels."""
         codes = np.full((len(factors), len(self.names)), -1)
         for name, column in factors.items():
-            if mode := self.mode(name):
+            if (mode := self.mode(name)) and len(self.levels[mode]):
                 (rows, labels), levels = present(column), self.levels[mode]
                 check_kind(labels, levels, f"The levels of {name!r}", loosely=True)
                 if mode in self.reaches:
@@ -176,6 +180,12 @@ class Grid:
         all_levels[mode], all_codes[:, mode] = levels, codes
         return replace(self, levels=all_levels, codes=all_codes)
 
+    @property
+    @remembered
+    def personal(self) -> list[int]:
+        """The columns, among the other factors, for which :meth:`is_personal` holds."""
+        return [mode - 1 for mode in range(1, len(self.names)) if self.is_personal(mode)]
+
     def is_personal(self, mode: int) -> bool:
         """Whether a factor is nested in the target (a sitting), or the target in it (a sex)."""
         own, targets = self.codes[self.codes[:, mode] >= 0][:, [mode, 0]].T
@@ -186,12 +196,7 @@ class Grid:
     def check_crossed(self) -> None:
         """Refuse labels that cannot be arranged as a tensor."""
         for name, codes in zip(self.names, self.codes.T, strict=True):
-            if (missing := codes < 0).any():
-                raise ValueError(
-                    f"Factor {name!r} has {missing.sum()} missing labels (NaN, None, masked or "
-                    f"infinity), the first at position {missing.argmax()}. Drop those samples, "
-                    f"give them a label, or use {TAKE_ANY_TABLE}."
-                )
+            refuse_missing(codes < 0, f"Factor {name!r}", f" Or use {TAKE_ANY_TABLE}.")
         varying = [mode for mode, size in enumerate(self.shape) if size > 1]
         for fine, coarse in permutations(varying, 2):
             if _determines(self.codes[:, fine], self.codes[:, coarse]):

@@ -47,8 +47,10 @@ def binned(grid: Grid, modes: Sequence[int], period: float | None = None) -> Gri
         given, codes = grid.codes[:, mode] >= 0, np.full(len(grid.codes), -1)
         values = grid.levels[mode].to_numpy(float)[grid.codes[given, mode]]
         values = values if period is None else _unwrapped(values, period)
-        widest = pd.Series(values).groupby(grid.codes[given, 0]).agg(np.ptp).max()
-        count = cells.max() ** (1 / len(modes)) * np.ptp(values) / (widest or np.ptp(values))
+        usual = ~_is_sentinel(values)
+        whole = np.ptp(values[usual])
+        widest = pd.Series(values[usual]).groupby(grid.codes[given, 0][usual]).agg(np.ptp).max()
+        count = cells.max() ** (1 / len(modes)) * whole / (widest or whole)
         centres, codes[given], reach = bins(values, round(count))
         grid = replace(
             grid.with_factor(mode, centres, codes), reaches={**grid.reaches, mode: reach}
@@ -62,14 +64,22 @@ def bins(values: Array, count: int) -> tuple[pd.Index, Array, float]:
     count = int(np.clip(count, 2, MAX_BINS))
     # Far fewer groups than the samples can fill are more likely a gap in the coverage.
     count = _clear_count(some, tree, ceil(count / 8)) or count
-    centres = np.sort(_means(some, _cut(tree, count)))
+    centres = np.union1d(_means(some, _cut(tree, count)), values[_is_sentinel(values)])
     codes = renumbered(np.searchsorted((centres[:-1] + centres[1:]) / 2, values))
     centres = _means(values, codes)
     reach = max(np.median(np.diff(centres)) / 2, np.abs(values - centres[codes]).max())
     return pd.Index(centres), codes, float(reach)
 
 
+def _is_sentinel(values: Array) -> Array:
+    """An end value that lies further off than the others spread, such as -999, gets its own bin."""
+    distinct = np.unique(values)
+    spread = distinct[-2] - distinct[1]
+    return (values < distinct[1] - spread) | (values > distinct[-2] + spread)
+
+
 def _tree(values: Array) -> tuple[Array, Array]:
+    values = values[~_is_sentinel(values)]
     some = np.sort(values)[evenly_spaced(len(values), MAX_CLUSTERED)]
     return some, hierarchy.ward(some[:, None])
 

@@ -53,9 +53,11 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
     """The factors as a table with string column names and a fresh index. Labels may be missing."""
     if factors is None:
         return pd.DataFrame(index=range(n_samples or 0))
+    if isinstance(factors, Mapping) and n_samples and all(map(np.isscalar, factors.values())):
+        factors = pd.DataFrame(dict(factors), index=range(n_samples))  # one condition for all
     if isinstance(factors, Mapping):
         raise ValueError(
-            "factors cannot be a dict, because cross-validation would not slice it. "
+            "factors cannot be a dict of columns, because cross-validation would not slice it. "
             "Pass factors=pandas.DataFrame(factors)."
         )
     if isinstance(factors, str):
@@ -118,7 +120,7 @@ def encode(column: pd.Series | pd.Index, *, by_value: bool = False) -> tuple[Arr
 def encode_with_gaps(column: pd.Series) -> tuple[Array, pd.Index]:
     """As :func:`encode`, with a code of -1 where the label is missing."""
     (rows, labels), codes = present(column), np.full(len(column), -1)
-    codes[rows], levels = encode(labels)
+    codes[rows], levels = encode(labels) if len(rows) else (-1, pd.Index([], dtype=object))
     return codes, levels
 
 
@@ -129,12 +131,12 @@ def is_missing(column: pd.Series) -> Array:
     return column.isna().to_numpy()
 
 
-def refuse_missing(column: pd.Series, what: str) -> None:
-    """For the labels that every sample needs."""
-    if (missing := is_missing(column)).any():
+def refuse_missing(missing: Array, what: str, remedy: str = "") -> None:
+    """For the labels that every sample needs, given a mask of those that it lacks."""
+    if missing.any():
         raise ValueError(
             f"{what} has {missing.sum()} missing labels (NaN, None, masked or infinity), the first "
-            f"at position {missing.argmax()}. Drop those samples, or give them a label."
+            f"at position {missing.argmax()}. Drop those samples, or give them a label.{remedy}"
         )
 
 
@@ -226,5 +228,5 @@ def _check_column(column: pd.Series, what: str, n_samples: int | None, gaps: boo
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {what} must hold labels.")
     if not gaps:
-        refuse_missing(column, what)
+        refuse_missing(is_missing(column), what)
     return column

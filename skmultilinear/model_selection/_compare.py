@@ -1,6 +1,7 @@
 """Comparing classifiers on views that they have not seen."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -130,22 +131,14 @@ def _scores(
     # scikit-learn's metrics can move an array to the device of the predictions, but not a Series.
     truth = y.to_numpy()[test] if on_device(X) else y.iloc[test]
     scores = {name: scorer(estimator, probes, truth, **labels)}
-    if adapts and _can_adapt(estimator):
+    if adapts and hasattr(fitted_steps(estimator)[-1], "adapt"):
+        estimator = deepcopy(estimator)  # a frozen one is still the user's own
         # The scorer must not be handed back the very labels that it is to check.
         told = None if labels else factors.iloc[test]
         scores[f"{name}, adapted"] = scorer(
             adapt(estimator, probes, factors=told), probes, truth, **labels
         )
     return scores
-
-
-def _can_adapt(estimator: Any) -> bool:
-    last = fitted_steps(estimator)[-1]
-    return (
-        _can_adapt(last.estimator_)
-        if isinstance(last, OpenSetClassifier)
-        else hasattr(last, "adapt")
-    )
 
 
 def _takes_images(estimator: Any) -> bool:

@@ -150,6 +150,8 @@ class FactorScorer:
         else:
             truth = select_column(read_factors(factors, count_rows(X)), self.factor)
         rows, truth = present(truth)
+        if not len(rows):
+            return np.nan
         found = select_column(predict_factors(estimator, X), truth.name).iloc[rows]
         if self.metric == "accuracy":
             # Among targets, the label of strangers may be of another type.

@@ -163,5 +163,7 @@ def select_column(table: pd.DataFrame, name: str) -> pd.Series:
     if list(table) == ["factor0"]:
         return table["factor0"]
     if name not in table:
-        raise ValueError(f"{name!r} is not a factor. The factors are {list(table)}.")
+        raise ValueError(
+            f"{name!r} is not a factor. The factors are {list(table)}: name one of those."
+        )
     return table[name]

@@ -35,15 +35,14 @@ MAX_GROUPS = 32  # of samples without labels; twice as many gained nothing
 MAX_ADDED = 64  # by enrolment; bounds how often it must remake every template
 MAX_CLUSTERED = 1000  # clustering costs their square; the rest join the nearest group
 MIN_STRAY_LIMIT = 2.0  # for training samples too few or too alike to show the usual range
-MIN_LABELLED = 0.5  # a factor with fewer labels would leave most conditions to guesswork
+MIN_LABELLED = 0.1  # of the samples; with fewer, most conditions would be guesswork
 MIN_F_RATIO = 1.5  # labels that explain less than this many times what chance does are no help
 
 
 class Labelled(NamedTuple):
     """The combinations of levels that occur, and the condition of each."""
 
-    modes: list[int]  # the columns, among the other factors, that make a condition
-    levels: Array  # (n_combinations, len(modes))
+    levels: Array  # (n_combinations, n_shared)
     conditions: Array
 
 
@@ -52,6 +51,7 @@ class Conditions:
     """The mean feature vector under each condition, and the conditions that labels stand for."""
 
     means: Array
+    shared: list[int]  # the columns, among the other factors, that make a condition
     labelled: Labelled | None  # None if the labels are no help
     stray_limit: float  # of `_strayness`, past which a sample is under none of them
     n_trained: int  # those that enrolment has added come after these
@@ -63,14 +63,15 @@ class Conditions:
         Without helpful labels, a condition holds about `group_size` of the largest class's samples.
         """
         owners, deviations = grid.codes[:, 0], Groups(grid.codes[:, 0]).deviations(features)
-        labelled, conditions = _from_labels(deviations, grid)
+        shared = _shared_columns(deviations, grid)
+        labelled, conditions = _from_labels(deviations, grid.codes[:, 1:][:, shared], grid.shape[0])
         if labelled is None:
             conditions = _from_looks(features, deviations, owners, group_size)
         rows, others = np.flatnonzero(conditions >= 0), np.flatnonzero(conditions < 0)
         means = Groups(conditions[rows], rows).means(features)
         strayness = _strayness(features, owners, means, means.shape[0])
         limit = max(float(np.quantile(strayness, 0.99)), MIN_STRAY_LIMIT)
-        found = cls(means, labelled, limit, means.shape[0])
+        found = cls(means, shared, labelled, limit, means.shape[0])
         if len(others):
             counts = np.zeros((grid.shape[0], means.shape[0]), np.intp)
             np.add.at(counts, (owners[rows], conditions[rows]), 1)
@@ -85,7 +86,7 @@ class Conditions:
         """Whether each sample's known levels leave its condition open."""
         if self.labelled is None:
             return np.ones(len(levels), bool)
-        return np.any(levels[:, self.labelled.modes] < 0, axis=1)
+        return np.any(levels[:, self.shared] < 0, axis=1)
 
     def widened(self, features: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
         """With new conditions for the *strays* among the `free` rows; those rows; and their own.
@@ -114,7 +115,7 @@ class Conditions:
         for rows in batches(len(levels), 8 * (len(choices) + labelled.levels.size), Block.COPIES):
             distances = to_host(squared_distances(features[rows, :], self.means))[:, choices]
             allowed = np.c_[
-                least_contradicted(labelled.levels, levels[rows, labelled.modes]),
+                least_contradicted(labelled.levels, levels[rows, self.shared]),
                 self.is_guessed(levels[rows])[:, None].repeat(len(added), axis=1),
             ]
             if preferred is not None:
@@ -123,26 +124,42 @@ class Conditions:
         return np.concatenate(found)
 
 
-def shared_modes(grid: Grid) -> list[int]:
-    """The factors whose levels different people can be seen under, whatever the columns' order."""
-    return [mode for mode in grid.order if mode and not grid.is_personal(mode)]
+def _shared_columns(deviations: Array, grid: Grid) -> list[int]:
+    """The factors that different people are seen under, in an order that ignores the columns'.
+
+    One that is mostly missing leaves few samples with all their levels, so it must earn its place.
+    """
+    columns = []
+    for mode in (mode for mode in grid.order if mode and not grid.is_personal(mode)):
+        rows = np.flatnonzero(grid.codes[:, mode] >= 0)
+        share, levels = len(rows) / len(grid.codes), grid.codes[rows, mode]
+        if share >= 0.5 or (
+            share >= MIN_LABELLED and explains(take(deviations, rows), levels, grid.shape[0])
+        ):
+            columns.append(mode - 1)
+    return columns
 
 
-def _from_labels(deviations: Array, grid: Grid) -> tuple[Labelled | None, Array]:
-    """What the labels stand for, if they help; and each sample's condition, or -1."""
-    modes = [m for m in shared_modes(grid) if np.mean(grid.codes[:, m] >= 0) >= MIN_LABELLED]
-    found, keys = np.full(len(grid.codes), -1), grid.codes[:, modes]
-    if not modes or not len(rows := np.flatnonzero(np.all(keys >= 0, axis=1))):
+def complete_rows(keys: Array) -> Array:
+    """The samples that have all their shared levels; none, if they are too few to go by."""
+    rows = np.flatnonzero(np.all(keys >= 0, axis=1))
+    return rows if len(rows) >= MIN_LABELLED * len(keys) else rows[:0]
+
+
+def _from_labels(deviations: Array, keys: Array, n_people: int) -> tuple[Labelled | None, Array]:
+    """What the shared levels stand for, if they help; and each sample's condition, or -1."""
+    found = np.full(len(keys), -1)
+    if not len(rows := complete_rows(keys)):
         return None, found
     levels, conditions = distinct_rows(keys[rows])
     first = np.unique(conditions, return_index=True)[1]
     deviations = deviations if len(rows) == len(found) else take(deviations, rows)
-    if not explains(deviations, conditions, grid.shape[0]):
+    if not explains(deviations, conditions, n_people):
         return None, found
     if conditions.max() >= MAX_CONDITIONS:
         conditions = cluster(Groups(conditions).means(deviations), MAX_CONDITIONS)[conditions]
     found[rows] = _along_a_path(deviations, conditions)
-    return Labelled([mode - 1 for mode in modes], levels, found[rows[first]]), found
+    return Labelled(levels, found[rows[first]]), found
 
 
 def _from_looks(features: Array, deviations: Array, owners: Array, group_size: int) -> Array:

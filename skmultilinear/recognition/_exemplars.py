@@ -9,15 +9,15 @@ import numpy as np
 
 from skmultilinear._backend import Array, namespace, remembered, take, to_host
 from skmultilinear._core import Gallery
-from skmultilinear._labels import Grid
 from skmultilinear._linalg import numbered
-from skmultilinear.recognition._conditions import shared_modes
+from skmultilinear.recognition._conditions import complete_rows
 from skmultilinear.recognition._maps import MapExtractor
 from skmultilinear.recognition._sources import Source
 
 # The columns of the gallery's `Samples.conditions`: the sample's condition, whether that was only
 # guessed, and from there on each factor's level, or -1 where it is unknown.
 CONDITION, FREE, LEVELS = 0, 1, 2
+N_MEASURED = 2000  # samples, which give a variance to within a few per cent
 MIN_REPEATS = 1 / 3  # of the samples; with fewer, noise cannot be told from interaction
 
 
@@ -28,15 +28,14 @@ class Exemplars:
     people: tuple[Array, ...]  # each entry's features, by source side by side
     owners: Array
     levels: Array  # (n_samples, n_factors), for the factors other than the target
-    shared: list[int]  # the columns of `levels` that different people can be seen under
+    shared: list[int]  # the columns of `levels` that make a condition
     sources: tuple[Source, ...]
 
     @classmethod
-    def of(cls, gallery: Gallery, grid: Grid, sources: tuple[Source, ...]) -> Self:
+    def of(cls, gallery: Gallery, shared: list[int], sources: tuple[Source, ...]) -> Self:
         """Index a gallery."""
         values, known = zip(*gallery.samples_of(np.arange(len(gallery.owners))), strict=True)
         owners = np.repeat(np.arange(len(known)), list(map(len, known)))
-        shared = [mode - 1 for mode in shared_modes(grid)]
         return cls(values, owners, np.concatenate(known)[:, LEVELS:], shared, sources)
 
     @property
@@ -58,13 +57,20 @@ class Exemplars:
 
     @property
     @remembered
+    def variances(self) -> Array:
+        """Of each of the first source's features, on the host."""
+        some = self.values(drawn(np.arange(len(self.owners)), N_MEASURED))
+        return some[:, self.columns[0]].var(axis=0, dtype=float)
+
+    @property
+    @remembered
     def conditions(self) -> Array:
-        """A number for each sample's shared levels; -1 if any is missing, unless most have one."""
-        keys = self.levels[:, self.shared]
-        complete = np.all(keys >= 0, axis=1)
-        if 2 * complete.sum() < len(keys):
-            return np.zeros_like(self.owners)
-        return np.where(complete, numbered(keys), -1)
+        """A number for each sample's shared levels, or -1 if any is missing."""
+        keys, numbers = self.levels[:, self.shared], np.full(len(self.owners), -1)
+        if not len(rows := complete_rows(keys)):
+            return numbers + 1
+        numbers[rows] = numbered(keys[rows])
+        return numbers
 
     @property
     @remembered

@@ -1,7 +1,8 @@
 """Naming a probe's other factors, whether or not its person is known."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import permutations, product
 from typing import NamedTuple, Self
 
@@ -53,30 +54,27 @@ class KernelRidge:
 class Factor(NamedTuple):
     """One factor of the samples that are learnt from."""
 
-    codes: Array
-    costs: Array  # (n_levels, n_levels): of answering one level when another is true
+    seen: Array  # the codes that occur
+    levels: Array  # each sample's position among those
+    costs: Array  # (n_seen, n_seen): of answering one level when another is true
 
     @classmethod
-    def of(cls, features: Array, owners: Array, codes: Array, n_levels: int) -> Self:
+    def of(cls, deviations: Array, codes: Array) -> Self:
         """An answer costs the distance between its level's mean and the true level's.
 
         So a doubtful probe gets a level in between, be levels numbers, names or on a circle.
         """
-        rows = np.flatnonzero(codes >= 0)
-        seen, levels = np.unique(codes[rows], return_inverse=True)
-        means = Groups(levels, rows).means(Groups(renumbered(owners)).deviations(features))
+        seen, levels = np.unique(codes, return_inverse=True)
+        means = Groups(levels).means(deviations)
         distances = squared_distances(means, means).astype(float) ** POWER
         # Levels with equal means may still differ, so every mistake costs a little more.
         distances = divide(distances, float(distances.max())) + 0.01
-        costs = np.full((n_levels, n_levels), 2.0)
-        costs[np.ix_(seen, seen)] = distances * (1 - np.eye(len(seen)))
-        return cls(codes, costs)
+        return cls(seen, levels, distances * (1 - np.eye(len(seen))))
 
     @property
     def targets(self) -> Array:
-        """The cost of each answer for each sample. If its level is missing, the usual cost."""
-        given = self.codes[:, None] >= 0
-        return np.where(given, self.costs[self.codes], self.costs[self.codes[given[:, 0]]].mean(0))
+        """The cost of each answer for each sample."""
+        return self.costs[self.levels]
 
     def mirrored(self, expected: Array) -> Array:
         """The targets of the samples' mirror images, given the costs that are expected of them.
@@ -84,25 +82,23 @@ class Factor(NamedTuple):
         Two levels are taken to mirror each other if each one's images look most like the other.
         Under any other level, the targets are what is expected anyway, which teaches nothing.
         """
-        rows, partners = np.flatnonzero(self.codes >= 0), np.arange(len(self.costs))
-        seen, levels = np.unique(self.codes[rows], return_inverse=True)
-        partners[seen] = Groups(levels, rows).means(expected).argmin(axis=1)
-        mutual = (partners[partners] == np.arange(len(partners)))[self.codes] & (self.codes >= 0)
-        return np.where(mutual[:, None], self.costs[partners[self.codes]], expected)
+        partners = Groups(self.levels).means(expected).argmin(axis=1)
+        is_mutual = partners[partners] == np.arange(len(partners))
+        return np.where(is_mutual[self.levels, None], self.costs[partners[self.levels]], expected)
 
 
 @dataclass(frozen=True)
 class LevelEstimator:
     """For some factors, a regression from one source's features to the cost of each answer."""
 
-    factors: list[int]
+    answers: dict[int, Array]  # by factor, the codes that it can give
     columns: slice
     regression: KernelRidge
-    ends: Array  # of each factor's levels, among the targets
 
     def __call__(self, values: Array) -> list[Array]:
         """Each factor's expected costs, of shape (n, n_levels)."""
-        return np.split(self.regression(values[:, self.columns]), self.ends[:-1], axis=1)
+        ends = np.cumsum(list(map(len, self.answers.values())))
+        return np.split(self.regression(values[:, self.columns]), ends[:-1], axis=1)
 
 
 def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Array) -> Array:
@@ -111,47 +107,56 @@ def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Ar
     That of a measured factor may lie between two bins.
     """
     found = np.zeros((len(values), exemplars.levels.shape[1]))
-    for estimator in _estimators(exemplars, grid.shape[1:]):
-        for factor, costs in zip(estimator.factors, estimator(values), strict=True):
-            found[:, factor] = (
-                _lowest(costs) if factor + 1 in grid.reaches else costs.argmin(axis=1)
-            )
-    for factor in np.setdiff1d(np.arange(found.shape[1]), exemplars.shared).tolist():
+    for estimator in _estimators(exemplars, grid):
+        for (factor, codes), costs in zip(
+            estimator.answers.items(), estimator(values), strict=True
+        ):
+            best = _lowest(costs) if factor + 1 in grid.reaches else costs.argmin(axis=1)
+            found[:, factor] = np.interp(best, np.arange(len(codes)), codes)
+    for factor in grid.personal:
         found[:, factor] = _personal_levels(exemplars, factor, values, entries)
     return found
 
 
 @remembered
-def _estimators(exemplars: Exemplars, sizes: tuple[int, ...]) -> list[LevelEstimator]:
-    """Learnt on first use, as most models are never asked. Each factor takes what suits it."""
-    if not (varying := [factor for factor in exemplars.shared if sizes[factor] > 1]):
-        return []
-    firsts = [np.unique(exemplars.levels[:, factor], return_index=True)[1] for factor in varying]
-    rows = drawn(np.arange(len(exemplars.owners)), MAX_SAMPLES)
-    rows = np.union1d(rows, drawn(np.concatenate(firsts), MAX_SAMPLES // 2))  # rare levels too
-    values, owners = exemplars.values(rows), exemplars.owners[rows]
-    factors = [
-        Factor.of(values, owners, exemplars.levels[rows, factor], sizes[factor])
-        for factor in varying
-    ]
-    best, estimators = _best_choices(values, owners, factors, exemplars), []
+def _estimators(exemplars: Exemplars, grid: Grid) -> list[LevelEstimator]:
+    """Learnt on first use, as most models are never asked. Like gaps share the work."""
+    by_gaps = defaultdict(list)
+    for factor, codes in enumerate(exemplars.levels.T):
+        if grid.shape[factor + 1] > 1 and factor not in grid.personal:
+            by_gaps[(codes < 0).tobytes()].append(factor)
+    return [own for factors in by_gaps.values() for own in _learn(exemplars, factors)]
+
+
+def _learn(exemplars: Exemplars, numbers: list[int]) -> Iterator[LevelEstimator]:
+    """From the samples that have these factors. Each takes the source and kernel that suit it."""
+    rows = np.flatnonzero(exemplars.levels[:, numbers[0]] >= 0)
+    firsts = [np.unique(exemplars.levels[rows, own], return_index=True)[1] for own in numbers]
+    rare = drawn(rows[np.concatenate(firsts)], MAX_SAMPLES // 2)  # a sample of every level
+    rows = np.union1d(drawn(rows, MAX_SAMPLES), rare)
+    values, owners = exemplars.values(rows), renumbered(exemplars.owners[rows])
+    deviations = Groups(owners).deviations(values) if len(rows) > 2 * owners.max() else values
+    factors = [Factor.of(deviations, exemplars.levels[rows, number]) for number in numbers]
+    best = _best_choices(values, owners, factors, exemplars)
     for source, narrowing in sorted(set(best)):
-        chosen = [i for i, own in enumerate(best) if own == (source, narrowing)]
-        columns = exemplars.columns[source]
-        own, features = [factors[i] for i in chosen], values[:, columns]
-        ends = np.cumsum([len(factor.costs) for factor in own])
-        targets = np.hstack([factor.targets for factor in own])
-        regression = KernelRidge.learn(features, targets, narrowing)
+        chosen = {
+            numbers[i]: factors[i] for i, own in enumerate(best) if own == (source, narrowing)
+        }
+        columns, targets = (
+            exemplars.columns[source],
+            np.hstack([f.targets for f in chosen.values()]),
+        )
+        features, answers = values[:, columns], {n: factor.seen for n, factor in chosen.items()}
+        estimator = LevelEstimator(
+            answers, columns, KernelRidge.learn(features, targets, narrowing)
+        )
         if (mirror := exemplars.sources[source].mirror) is not None:
-            expected = np.split(regression(features[:, mirror]), ends[:-1], axis=1)
-            mirrored = np.hstack(list(map(Factor.mirrored, own, expected)))
-            regression = KernelRidge.learn(
-                np.vstack([features, features[:, mirror]]),
-                np.vstack([targets, mirrored]),
-                narrowing,
-            )
-        estimators.append(LevelEstimator([varying[i] for i in chosen], columns, regression, ends))
-    return estimators
+            flipped = values.copy()
+            flipped[:, columns] = features[:, mirror]
+            mirrored = np.hstack(list(map(Factor.mirrored, chosen.values(), estimator(flipped))))
+            both = np.vstack([features, features[:, mirror]]), np.vstack([targets, mirrored])
+            estimator = replace(estimator, regression=KernelRidge.learn(*both, narrowing))
+        yield estimator
 
 
 def _best_choices(

@@ -24,7 +24,13 @@ from skmultilinear._backend import (
 from skmultilinear._core import Gallery, Model, Samples
 from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import dots, unit
-from skmultilinear.recognition._adaptation import TRAINED, Adaptation, Trained, conditioned
+from skmultilinear.recognition._adaptation import (
+    TRAINED,
+    Adaptation,
+    Trained,
+    conditioned,
+    new_batch,
+)
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._exemplars import CONDITION, FREE, Exemplars, source_columns
 from skmultilinear.recognition._fusion import Calibration
@@ -136,8 +142,9 @@ class FusedModel(Model):
             self._exemplars, self.grid, _side_by_side(probes.features), entries
         )
         if self.adaptation is not None:
-            added = self.adaptation.levels[probes.conditions, : levels.shape[1]]
-            levels = np.where((probes.conditions[:, None] != TRAINED) & (added >= 0), added, levels)
+            rows = np.flatnonzero(probes.conditions != TRAINED)
+            added = self.adaptation.levels[probes.conditions[rows], : levels.shape[1]]
+            levels[rows] = np.where(added >= 0, added, levels[rows])
         return np.c_[entries, levels]
 
     def labels(self, estimates: Array) -> FactorDict:
@@ -148,7 +155,9 @@ class FusedModel(Model):
         )
         for mode, codes in enumerate(estimates.T[1:], start=1):
             levels = grid.levels[mode]
-            if mode in grid.reaches:
+            if not len(levels):
+                labels.append(pd.Index([None] * len(codes)))
+            elif mode in self.grid.reaches:
                 labels.append(pd.Index(np.interp(codes, np.arange(len(levels)), levels)))
             else:
                 labels.append(levels.take(codes.astype(np.intp)))
@@ -195,10 +204,20 @@ class FusedModel(Model):
 
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
         """The model with more samples, which it also expects under the adapted conditions."""
-        model = self._with_samples(X, y, factors)
-        if self.adaptation is None:
-            return model
-        return replace(model, adaptation=self.adaptation.rescored(model._trained))
+        features, known = self.extract(X), self.known(factors)
+        if (adaptation := self.adaptation) is None:
+            return self._with_samples(features, y, known)
+        # Samples that name an adapted condition also show how the newcomers look under it.
+        values, is_new = _side_by_side(features), adaptation.vocabulary.is_new(known).any(axis=1)
+        conditions = np.where(
+            is_new, adaptation.conditions(values, known, self._exemplars), TRAINED
+        )
+        model = self._with_samples(self._corrected(features, conditions), y, known)
+        batch = new_batch(values, conditions, model.gallery.first_entries(y), model._exemplars)
+        return replace(
+            model,
+            adaptation=adaptation.relearnt(batch.select(conditions != TRAINED), model._trained),
+        )
 
     @property
     def _trained(self) -> Trained:
@@ -211,20 +230,20 @@ class FusedModel(Model):
 
     @property
     def _exemplars(self) -> Exemplars:
-        return _exemplars_of(self.gallery, self.grid, *self.sources)
+        return _exemplars_of(self.gallery, tuple(self.conditions.shared), self.sources)
 
     @property
     def _vocabulary(self) -> Grid:
-        return self.grid if self.adaptation is None else self.adaptation.grid
+        return self.grid if self.adaptation is None else self.adaptation.vocabulary.grid
 
     @property
     def _log_priors(self) -> Array:
         return log_priors(self.priors, self.gallery.levels[self.gallery.owners])
 
-    def _with_samples(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
+    def _with_samples(self, extracted: Mapping[str, Array], y: pd.Series, known: Array) -> Self:
         """Their templates are made just as in :meth:`learn`."""
-        features, sizes = list(self.extract(X).values()), self.grid.shape[1:]
-        levels = self.known(factors)[:, : len(sizes)]
+        features, sizes = list(extracted.values()), self.grid.shape[1:]
+        levels = known[:, : len(sizes)]
         levels = np.where(levels < sizes, levels, -1)
         assigned, free = (
             self.conditions.assign(features[0], levels),
@@ -260,14 +279,22 @@ class FusedModel(Model):
         if self.adaptation is None:
             return Probes(features, np.full(X.shape[0], TRAINED))
         conditions = self.adaptation.conditions(_side_by_side(features), known, self._exemplars)
-        drifts = self._split(self.adaptation.drifts(conditions))
-        moved = {name: own - cast_like(drifts[name], own) for name, own in features.items()}
-        return Probes(moved, conditions)
+        return Probes(self._corrected(features, conditions), conditions)
+
+    def _corrected(self, features: dict[str, Array], conditions: Array) -> dict[str, Array]:
+        """With each adapted condition's drift taken off."""
+        if self.adaptation is None or self._exemplars.are_maps:
+            return features
+        values = self.adaptation.corrected(_side_by_side(features), conditions)
+        return self._split(to_device(values, self.conditions.means))
 
     def _log_posteriors(self, probes: Probes, known: Array | None) -> Array:
         scores = self._log_likelihoods(probes.features)
         if known is not None or self.adaptation is not None:
-            values, groups = _side_by_side(probes.features), getattr(self.adaptation, "groups", ())
+            values, groups = (
+                _side_by_side(probes.features),
+                () if self.adaptation is None else self.adaptation.groups,
+            )
             found = conditioned(
                 to_host(scores), values, probes.conditions, known, groups, self._exemplars
             )
@@ -319,6 +346,8 @@ def _side_by_side(features: Mapping[str, Array]) -> Array:
 
 
 @remembered
-def _exemplars_of(gallery: Gallery, grid: Grid, *sources: Source) -> Exemplars:
+def _exemplars_of(
+    gallery: Gallery, shared: tuple[int, ...], sources: tuple[Source, ...]
+) -> Exemplars:
     """Kept beside the gallery, so that what is learnt from it outlasts calls to ``adapt``."""
-    return Exemplars.of(gallery, grid, sources)
+    return Exemplars.of(gallery, list(shared), sources)

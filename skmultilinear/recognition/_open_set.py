@@ -57,6 +57,13 @@ def _estimator_has(method: str) -> Any:
     return available_if(lambda self: self.estimator is None or hasattr(self.estimator, method))
 
 
+def _can_adapt(estimator: Any) -> bool:
+    if estimator is None:
+        return True
+    last = fitted_steps(estimator)[-1]
+    return _can_adapt(last.estimator) if hasattr(last, "cv") else hasattr(last, "adapt")
+
+
 class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
@@ -351,6 +358,7 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
         self._set_threshold(X)
         return self
 
+    @available_if(lambda self: _can_adapt(getattr(self, "estimator_", self.estimator)))
     @atomic
     def adapt(self, X: Any, y: Any = None, factors: Any = None) -> Self:
         """Teach the recogniser new conditions. The samples may include strangers.
@@ -360,7 +368,8 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
         X : array-like of shape (n_samples, ...)
             The samples.
         y : array-like of shape (n_samples,), optional
-            Their labels, where known. Samples that are labelled ``unknown_label_`` are left out.
+            Their labels, where known. Samples that are labelled ``unknown_label_`` are left out,
+            unless that is -1, which stands for no label.
         factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
             Their conditions, as in :meth:`MultilinearClassifier.adapt`.
 
@@ -371,7 +380,7 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
         """
         check_is_fitted(self)
         X = sliceable(X)
-        if y is not None:
+        if y is not None and self.unknown_label_ != -1:
             y, factors = (
                 read_target(y, count_rows(X), gaps=True),
                 read_factors(factors, count_rows(X)),

@@ -25,7 +25,14 @@ def unlabelled(values, scores):
 def cell_learner():
     offsets, interactions = RNG.uniform(1, 9, (2, 3))
     effects = RandomEffects(
-        np.eye(3), RNG.normal(size=(4, 3)), offsets, interactions, np.eye(3), np.ones(3), True
+        np.eye(3),
+        RNG.normal(size=(4, 3)),
+        offsets,
+        interactions,
+        np.eye(3),
+        np.ones(3),
+        np.zeros((4, 1)),
+        True,
     )
     return _cells.CellLearner(unlabelled(RNG.normal(size=(6, 3)), np.zeros((6, 4))), effects)
 
@@ -34,7 +41,7 @@ def test_the_cells_are_a_gaussian_posterior():
     learner = cell_learner()
     cells = learner.expert(BELIEFS, None, 1)
     for axis in range(3):
-        prior = learner.offsets[axis] + learner.interactions[axis] * np.eye(4)
+        prior = learner.offsets[axis] + np.diag(learner.interactions[:, axis])
         among = prior[np.ix_(LABELS, LABELS)] + np.eye(6)
         residuals = (learner.vectors - learner.means[LABELS])[:, axis]
         moved = prior[:, LABELS] @ np.linalg.solve(among, residuals)

@@ -107,8 +107,9 @@ def test_missing_labels_are_inferred(estimator, faces):
     assert np.mean(found.iloc[:, 1:].to_numpy() == faces.factors.to_numpy()) > 0.97
     probes = (2 * faces.images + faces.images[::-1]) / 3
     assert np.mean(estimator.predict(probes) == clean.predict(probes)) > 0.95
-    with pytest.raises(ValueError, match="only missing labels"):
-        estimator.fit(faces.images, faces.target, table.assign(view=None))
+    estimator.fit(faces.images, faces.target, faces.factors.assign(note=None))
+    assert_close(estimator.decision_function(probes), clean.decision_function(probes))
+    assert estimator.predict_factors(probes, table.assign(note="a")).note.isna().all()
 
 
 @each([own for own in ESTIMATORS if not hasattr(own, "adapt")])

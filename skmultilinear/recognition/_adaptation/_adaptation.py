@@ -1,7 +1,8 @@
 """The conditions that ``adapt`` has added: their samples, and an expert for each group of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,11 @@ import pandas as pd
 from skmultilinear._backend import Array
 from skmultilinear._labels import Grid
 from skmultilinear._linalg import distinct_rows
-from skmultilinear.recognition._adaptation._batches import Batch, merged, packed, unscored
+from skmultilinear.recognition._adaptation._batches import Batch, new_batch, packed
+from skmultilinear.recognition._adaptation._drift import have_drifted_apart
 from skmultilinear.recognition._adaptation._experts import learns_together, trained_expert
 from skmultilinear.recognition._adaptation._gate import TRAINED, Gate
-from skmultilinear.recognition._adaptation._naming import allowed_conditions, completed, widened
+from skmultilinear.recognition._adaptation._naming import Vocabulary, completed
 from skmultilinear.recognition._adaptation._teaching import Group, Teacher, Trained
 from skmultilinear.recognition._exemplars import Exemplars
 
@@ -24,7 +26,7 @@ SAME_CONDITION = 0.5  # a batch without names joins an earlier one that claims t
 class Adaptation:
     """Each condition's levels, and the groups. A call changes only the groups that it names."""
 
-    grid: Grid  # the trained one, with the factors and levels that have been added
+    vocabulary: Vocabulary
     levels: Array  # (n_conditions, n_factors); -1 where a condition has no name
     groups: tuple[Group, ...]
     gate: Gate
@@ -32,76 +34,85 @@ class Adaptation:
     @classmethod
     def of(cls, grid: Grid, exemplars: Exemplars) -> Self:
         """With no conditions yet."""
-        return cls(grid, np.empty((0, len(grid.names) - 1), np.intp), (), Gate.of(exemplars))
+        vocabulary = Vocabulary(grid, grid, exemplars.shared)
+        return cls(vocabulary, np.empty((0, len(grid.names) - 1), np.intp), (), Gate.of(exemplars))
 
     def with_samples(
         self, values: Array, labels: Array, factors: pd.DataFrame, trained: Trained
     ) -> Self:
         """Learn the conditions that `factors` names, from these samples and any earlier ones."""
         exemplars = trained.exemplars
-        grid = widened(self.grid, factors, len(exemplars.people))
-        known = completed(_shared(grid.known_codes(factors), exemplars), values)
+        bin_size = len(exemplars.people) if learns_together(exemplars) else None
+        vocabulary = self.vocabulary.with_levels(factors, labels, bin_size)
+        known = completed(vocabulary.telling(vocabulary.grid.known_codes(factors)), values)
         added = known.shape[1] - self.levels.shape[1]
         levels = np.pad(self.levels, [(0, 0), (0, added)], constant_values=-1)
-        levels, conditions = self._numbered(levels, known, values)
-        batch = Batch(values, conditions, labels, unscored(values, exemplars))
-        touched = [np.isin(group.conditions, conditions).any() for group in self.groups]
+        grown, (patterns, which) = (
+            replace(self, vocabulary=vocabulary, levels=levels),
+            distinct_rows(known),
+        )
+        batch = new_batch(values, which, labels, exemplars)
+        numbers = np.array(
+            [
+                grown._joined(own, batch.select(which == i), exemplars)
+                for i, own in enumerate(patterns)
+            ]
+        )
+        is_new = numbers < 0
+        numbers[is_new] = len(levels) + np.arange(is_new.sum())
+        touched = [np.isin(group.conditions, numbers).any() for group in self.groups]
         kept = tuple(group for group, own in zip(self.groups, touched, strict=True) if not own)
-        earlier = [group.batch for group, own in zip(self.groups, touched, strict=True) if own]
-        if earlier:
-            batch = merged(Batch.join(earlier), batch)
-        grown = replace(self, grid=grid, levels=levels, groups=kept)
-        return grown._learnt(packed(batch, learns_together(exemplars)), trained)
+        earlier = [group.batch for group in compress(self.groups, touched)]
+        grown = replace(grown, levels=np.vstack([levels, patterns[is_new]]), groups=kept)
+        return grown._learnt([*earlier, batch._replace(conditions=numbers[which])], trained)
 
-    def rescored(self, trained: Trained) -> Self:
-        """Learnt anew for a gallery that has changed."""
-        batches = [group.batch for group in self.groups]
-        batches = [own._replace(scores=unscored(own.values, trained.exemplars)) for own in batches]
-        return replace(self, groups=(), gate=Gate.of(trained.exemplars))._learnt(batches, trained)
-
-    def drifts(self, conditions: Array) -> Array:
-        """What to take off the features of probes under these conditions."""
-        first = self.groups[0].drifts
-        table = np.zeros((len(self.levels) + 1, first.shape[1]), first.dtype)
-        for group in self.groups:
-            table[group.conditions] = group.drifts
-        return table[conditions]
+    def relearnt(self, more: Batch, trained: Trained) -> Self:
+        """Learnt anew for a gallery that has changed, with some more samples."""
+        batches = [new_batch(*group.batch[:3], trained.exemplars) for group in self.groups]
+        return replace(self, groups=(), gate=Gate.of(trained.exemplars))._learnt(
+            [*batches, more], trained
+        )
 
     def conditions(self, values: Array, known: Array | None, exemplars: Exemplars) -> Array:
         """The added condition that each probe is under, or TRAINED."""
         if known is None:
             return self._choose(values, np.ones((len(values), len(self.levels) + 1), bool))
-        patterns, which = distinct_rows(_shared(known, exemplars))
-        allowed = np.zeros((len(patterns), len(self.levels) + 1), bool)
-        for row, pattern in zip(allowed, patterns, strict=True):
-            row[:-1], is_named = allowed_conditions(self.levels, pattern)
-            row[TRAINED] = not row.any() or (not is_named and len(exemplars.matching(pattern)) > 0)
-        allowed = allowed[which]
-        found = np.where(allowed[:, TRAINED], TRAINED, allowed.argmax(axis=1))
+        patterns, which = distinct_rows(self.vocabulary.telling(known))
+        allowed = np.array(
+            [self.vocabulary.allowed(self.levels, own, exemplars) for own in patterns]
+        )[which]
+        found = np.r_[: len(self.levels), TRAINED][allowed.argmax(axis=1)]
         if len(open_ := np.flatnonzero(allowed.sum(axis=1) > 1)):
             found[open_] = self._choose(values[open_], allowed[open_])
         return found
 
+    def corrected(self, values: Array, conditions: Array) -> Array:
+        """The probes' features, with their conditions' drifts taken off."""
+        values = values.copy()
+        for group, rows, numbers in _by_group(self.groups, conditions):
+            values[rows] = group.correction(values[rows], numbers)
+        return values
+
     def _choose(self, values: Array, allowed: Array) -> Array:
         return self.gate(values, allowed, [group.points for group in self.groups])
 
-    def _numbered(self, levels: Array, known: Array, values: Array) -> tuple[Array, Array]:
-        """The conditions' levels with any new ones added, and each sample's condition."""
-        unnamed = np.all(levels < 0, axis=1)
-        if np.all(known < 0):  # users who name nothing may mean the same subject, or the next
-            allowed = np.tile(np.r_[unnamed, True], (len(values), 1))
-            votes = np.bincount(self._choose(values, allowed) + 1, minlength=len(levels) + 1)[1:]
-            if votes.max(initial=0) >= SAME_CONDITION * len(values):
-                return levels, np.full(len(values), votes.argmax())
-            return np.vstack([levels, known[:1]]), np.full(len(values), len(levels))
-        patterns, which = distinct_rows(known)
-        numbers = {tuple(own): number for number, own in enumerate(levels.tolist())}
-        new = np.array([tuple(own) not in numbers for own in patterns.tolist()])
-        found = np.array([numbers.get(tuple(own), -1) for own in patterns.tolist()])
-        found[new] = len(levels) + np.arange(new.sum())
-        return np.vstack([levels, patterns[new]]), found[which]
+    def _joined(self, pattern: Array, batch: Batch, exemplars: Exemplars) -> int:
+        """The earlier condition that a batch with these levels adds to, or -1 for a new one."""
+        same = np.all(self.levels == pattern, axis=1)
+        if np.all(pattern < 0):  # users who name nothing may mean the same subject, or the next
+            return self.gate.claimant(
+                batch.values, same, [group.points for group in self.groups], SAME_CONDITION
+            )
+        for group, _, numbers in _by_group(self.groups, np.flatnonzero(same)):
+            for condition in group.conditions[numbers].tolist():
+                if not have_drifted_apart(
+                    group.batch.select(group.batch.conditions == condition), batch, exemplars
+                ):
+                    return condition
+        return -1
 
-    def _learnt(self, batches: Sequence[Batch], trained: Trained) -> Self:
+    def _learnt(self, parts: Sequence[Batch], trained: Trained) -> Self:
+        batches = packed(Batch.join(parts), trained.exemplars, learns_together(trained.exemplars))
         teacher = Teacher(trained, self.levels, self.gate)
         return replace(self, groups=(*self.groups, *teacher.groups(batches, self.groups)))
 
@@ -116,13 +127,11 @@ def conditioned(
 ) -> Array:
     """The probes' log-likelihoods, with what their adapted or known conditions add."""
     found = scores.astype(float)
-    for group in groups:
-        if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
-            numbers = np.searchsorted(group.conditions, conditions[rows])
-            found[rows] = group.reliance * found[rows] + group.expert(values[rows], numbers)
+    for group, rows, numbers in _by_group(groups, conditions):
+        found[rows] = group.reliance * found[rows] + group.expert(values[rows], numbers)
     if known is not None and len(rows := np.flatnonzero(conditions == TRAINED)):
-        known = _shared(known, exemplars)[rows, : exemplars.levels.shape[1]]
-        patterns, which = distinct_rows(known)
+        is_shared = np.isin(np.arange(exemplars.levels.shape[1]), exemplars.shared)
+        patterns, which = distinct_rows(np.where(is_shared, known[rows, : len(is_shared)], -1))
         for number, pattern in enumerate(patterns.tolist()):
             if (expert := trained_expert(exemplars, tuple(pattern))) is not None:
                 own = rows[which == number]
@@ -130,8 +139,8 @@ def conditioned(
     return found
 
 
-def _shared(known: Array, exemplars: Exemplars) -> Array:
-    """Without the factors that belong to one person, which would give the answer away."""
-    columns = np.arange(known.shape[1])
-    is_shared = np.isin(columns, exemplars.shared) | (columns >= exemplars.levels.shape[1])
-    return np.where(is_shared, known, -1)
+def _by_group(groups: Sequence[Group], conditions: Array) -> Iterator[tuple[Group, Array, Array]]:
+    """Each group that has any of these conditions, their rows, and their numbers within it."""
+    for group in groups:
+        if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
+            yield group, rows, np.searchsorted(group.conditions, conditions[rows])

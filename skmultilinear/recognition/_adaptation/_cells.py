@@ -45,7 +45,7 @@ class CellLearner(Learner):
         self.vectors = batch.values[:, : len(self.matrix)] @ self.matrix
         self.offsets = INTERACTION_SHARE * effects.offsets + 1e-12
         share = max(INTERACTION_SHARE, self._labelled_share(effects.interactions))
-        self.interactions = share * effects.interactions
+        self.interactions = share * effects.interactions + effects.doubts * effects.offsets
         labelled = np.unique(batch.labels[batch.labels >= 0])
         self.weight = WEIGHT * (1 + len(labelled) / len(self.means))
 

@@ -1,11 +1,13 @@
 """Taking off a condition's offset, where that is beyond what the recogniser has learnt to bear."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 
 from skmultilinear._backend import Array, remembered
+from skmultilinear._linalg import divide, squared_norms
 from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._adaptation._effects import random_effects
 from skmultilinear.recognition._exemplars import Exemplars
@@ -14,6 +16,25 @@ from skmultilinear.recognition._scorers import scatter
 FEWEST_CLASSES = 0.25  # a batch's mean may stray as far as that of this share of the classes
 VARIANCES = np.r_[0, np.geomspace(0.01, 1e4, 25)]  # of the drift, in the features' own
 MIN_EVIDENCE = 3  # in log-likelihood: odds of 20 to 1
+MIN_SAMPLES = 3  # fewer may all be glitches
+# A feature that strays by this many of its trained deviations, or spreads so many times as far, has
+# another zero or unit. Taking it for a drift would spread the blame over all features.
+BROKEN = 4
+
+
+class Correction(NamedTuple):
+    """For each of some conditions: features times `gains`, less `offsets`, are as in training."""
+
+    gains: Array  # (n_conditions, size)
+    offsets: Array
+
+    def __call__(self, values: Array, conditions: Array) -> Array:
+        return values * self.gains[conditions] - self.offsets[conditions]
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether it changes anything."""
+        return bool(self.offsets.any())
 
 
 @dataclass(frozen=True)
@@ -23,41 +44,60 @@ class Drift:
     Any more is put down to a drift, which moves each feature on its own, as a sensor's zero does.
     """
 
-    means: Array  # (n_classes, size)
+    means: Array  # (n_classes + 1, size): the last is for samples without a label
     axes: Array
     usual: Array  # the variance along each axis: by the offset, and by which classes there are
     noise: Array  # that of one sample
 
-    def __call__(self, batch: Batch) -> Array:
-        """The posterior mean of a batch's drift, at the likeliest variance."""
-        means = np.vstack([self.means, self.means.mean(axis=0)])  # the last is for no label
-        values = batch.values[:, : len(self.axes)]
-        stray = np.mean(values - means[batch.labels], axis=0) @ self.axes
-        variances = VARIANCES[:, None] + self.usual + self.noise / len(values)
-        likelihoods = -np.sum(stray**2 / variances + np.log(variances), axis=1) / 2
+    def stray(self, features: Array, labels: Array) -> Array:
+        """The mean of some samples, less that of their classes."""
+        return np.mean(features - self.means[labels], axis=0)
+
+    def within(self, stray: Array, n_samples: int) -> Array:
+        """The posterior mean of the drift in a stray, at the likeliest variance."""
+        along = stray @ self.axes
+        variances = VARIANCES[:, None] + self.usual + self.noise / n_samples
+        likelihoods = -np.sum(along**2 / variances + np.log(variances), axis=1) / 2
         likelihoods[0] += MIN_EVIDENCE
         best = likelihoods.argmax()
-        return self.axes @ (VARIANCES[best] / variances[best] * stray)
+        return self.axes @ (VARIANCES[best] / variances[best] * along)
 
 
 @remembered
 def usual_drift(exemplars: Exemplars) -> Drift:
     """From the random effects, in the coordinates of the features."""
-    effects = random_effects(exemplars)
-    inverse, n_classes = np.linalg.inv(effects.basis), len(effects.means)
-    means, offsets = exemplars.means, inverse.T * effects.offsets @ inverse
-    between = scatter(means - means.mean(axis=0)) / n_classes
-    usual, axes = eigh(offsets + between / max(FEWEST_CLASSES * n_classes, 1))
+    effects, means = random_effects(exemplars), exemplars.means
+    inverse, centre = np.linalg.inv(effects.basis), means.mean(axis=0)
+    offsets, between = inverse.T * effects.offsets @ inverse, scatter(means - centre) / len(means)
+    usual, axes = eigh(offsets + between / max(FEWEST_CLASSES * len(means), 1))
     noise = np.sum((inverse @ axes) ** 2 * (1 + effects.interactions[:, None]), axis=0)
-    return Drift(means, axes, np.maximum(usual, 0), noise)
+    return Drift(np.vstack([means, centre]), axes, np.maximum(usual, 0), noise)
 
 
-def drifts(batch: Batch, exemplars: Exemplars) -> Array:
-    """One for each of a batch's conditions, which count from zero. Images have none."""
-    found = np.zeros((batch.conditions.max() + 1, batch.values.shape[1]), batch.values.dtype)
-    if not exemplars.are_maps:
-        for number, drift in enumerate(found):
-            drift[exemplars.columns[0]] = usual_drift(exemplars)(
-                batch.select(batch.conditions == number)
-            )
-    return found
+def correction(batch: Batch, exemplars: Exemplars, *, centring: bool = False) -> Correction:
+    """For a batch's conditions, which count from zero. `centring` takes off their whole offsets."""
+    shape, columns = (batch.conditions.max() + 1, batch.values.shape[1]), exemplars.columns[0]
+    gains, offsets = np.ones(shape, batch.values.dtype), np.zeros(shape, batch.values.dtype)
+    for number in range(0 if exemplars.are_maps else shape[0]):
+        rows = np.flatnonzero(batch.conditions == number)
+        if len(rows) < MIN_SAMPLES:
+            continue
+        features, drift = batch.values[rows, columns], usual_drift(exemplars)
+        usual, spreads = np.sqrt(exemplars.variances), features.std(axis=0)
+        rescaled = spreads > BROKEN * usual
+        gains[number, columns] = own = np.where(rescaled, divide(usual, spreads), 1)
+        stray = drift.stray(features * own, batch.labels[rows])
+        whole = centring | rescaled | (np.abs(stray) > BROKEN * usual)
+        offsets[number, columns] = np.where(whole, stray, drift.within(stray * ~whole, len(rows)))
+    return Correction(gains, offsets)
+
+
+def have_drifted_apart(first: Batch, second: Batch, exemplars: Exemplars) -> bool:
+    """Whether the drift between two batches is as large as the features' whole spread."""
+    n_samples = min(len(first.labels), len(second.labels))
+    if exemplars.are_maps or n_samples < MIN_SAMPLES:
+        return False
+    drift, columns = usual_drift(exemplars), exemplars.columns[0]
+    strays = [drift.stray(own.values[:, columns], own.labels) for own in (first, second)]
+    moved = drift.within(strays[0] - strays[1], n_samples)
+    return bool(squared_norms(moved) > exemplars.variances.sum())

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from skmultilinear._backend import Array, remembered
-from skmultilinear._linalg import Groups, divide, evenly_spaced, renumbered
+from skmultilinear._linalg import Groups, distinct_rows, divide, evenly_spaced, renumbered
 from skmultilinear.recognition._adaptation._batches import Batch
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 from skmultilinear.recognition._scorers import scatter, shrinkage_share
@@ -38,7 +38,18 @@ class RandomEffects:
     interactions: Array
     total: Array  # (size, size): the covariance of the samples
     variances: Array  # of the features themselves
+    doubts: Array  # (n_classes, 1): how much more of an offset a class's mean may hold than others'
     has_repeats: bool
+
+    def fit(self, values: Array, labels: Array) -> float:
+        """The mean log-likelihood of a condition's labels, at the best offset and scale.
+
+        The cells may not move, so that labels which only group the samples well do not count.
+        """
+        residuals = values[:, : len(self.basis)] @ self.basis - self.means[labels]
+        variance = np.mean(residuals.var(axis=0) / (1 + self.interactions)) + 1e-9
+        shares = np.bincount(labels)[labels] / len(labels)
+        return float(np.mean(np.log(shares)) - len(self.basis) / 2 * np.log(variance))
 
     def whitened(self, noise: Array) -> Self:
         """For noise of another covariance, in the coordinates that turn least from these."""
@@ -126,9 +137,12 @@ def analysed(exemplars: Exemplars, usual_variances: Array | None = None) -> Rand
         offsets = np.diag(_covariance(relative, n_conditions - 1))
 
     total = scatter((features - features.mean(axis=0)) @ basis) / len(features)
-    basis = gains[:, None] * basis
+    # A newcomer's samples may all be of one condition, whose offset is then in their mean.
+    pairs = distinct_rows(np.c_[exemplars.owners, exemplars.conditions])[0]
+    doubts = 1 / np.bincount(pairs[:, 0])[:, None]
+    basis, doubts = gains[:, None] * basis, doubts - doubts.min()
     means, offsets = exemplars.means @ basis, offsets * variances
-    return RandomEffects(basis, means, offsets, variances, total, spreads, has_repeats)
+    return RandomEffects(basis, means, offsets, variances, total, spreads, doubts, has_repeats)
 
 
 def _scatters(batch: Batch, size: int) -> tuple[Array, Array]:

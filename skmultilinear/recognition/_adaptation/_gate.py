@@ -80,6 +80,16 @@ class Gate:
                 least[rows] = np.minimum(least[rows], distances.min(axis=1))
         return found
 
+    def claimant(
+        self, values: Array, allowed: Array, adapted: Sequence[Points], share: float
+    ) -> int:
+        """The allowed condition that is chosen for at least this share of a batch, or -1."""
+        if not allowed.any():
+            return -1
+        chosen = self(values, np.tile(np.r_[allowed, True], (len(values), 1)), adapted)
+        votes = np.bincount(chosen[chosen != TRAINED], minlength=1)
+        return int(votes.argmax()) if votes.max() >= share * len(values) else -1
+
     def _vectors(self, values: Array) -> Array:
         return _embed(values[:, : self.trained.vectors.shape[1]], self.matrix)
 

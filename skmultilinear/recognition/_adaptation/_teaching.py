@@ -11,9 +11,14 @@ import numpy as np
 from skmultilinear._backend import Array
 from skmultilinear._linalg import renumbered
 from skmultilinear.recognition._adaptation._base import Expert, Learner
-from skmultilinear.recognition._adaptation._batches import MAX_SAMPLES, Batch, gallery_batch
+from skmultilinear.recognition._adaptation._batches import (
+    MAX_SAMPLES,
+    Batch,
+    gallery_batch,
+    new_batch,
+)
 from skmultilinear.recognition._adaptation._cells import CellLearner
-from skmultilinear.recognition._adaptation._drift import drifts
+from skmultilinear.recognition._adaptation._drift import Correction, correction
 from skmultilinear.recognition._adaptation._effects import analysed, random_effects
 from skmultilinear.recognition._adaptation._experts import learner_for, learns_together
 from skmultilinear.recognition._adaptation._gate import Gate, Points
@@ -21,6 +26,9 @@ from skmultilinear.recognition._adaptation._labelling import learn_expert, relia
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 
 MAX_CONTEXT = 1000  # samples from earlier calls, and from the gallery, that help to label a group
+RELATED = 1 / 3  # of a batch must look more like a related condition than like the gallery
+# A centred batch must show most classes, and gain this much log-likelihood a sample.
+MIN_COVERAGE, MIN_GAIN = 0.8, 0.1
 MIN_POOLED = 0.25  # of the gallery's samples: fewer from other conditions would add little to it
 
 
@@ -37,31 +45,34 @@ class Group(NamedTuple):
 
     conditions: Array  # their numbers, ascending; the expert counts them from zero
     batch: Batch
-    drifts: Array  # (n_conditions, size): taken off the features before they are scored
+    correction: Correction  # of the features, before they are scored
     guesses: Array  # the likeliest entry of each sample
+    coverage: float  # the share of the classes that it shows
     reliance: float  # on the trained recogniser's scores
     expert: Expert
     points: Points
 
 
 class Lesson(NamedTuple):
-    """A batch as it came; and with its conditions counted from zero, less their drifts, scored."""
+    """A batch as it came; and as it is learnt from: corrected, scored, and counting from zero."""
 
     given: Batch
-    batch: Batch
-    drifts: Array
+    batch: Batch  # which may end in samples that a related condition lends
+    correction: Correction
 
     @classmethod
-    def of(cls, given: Batch, trained: Trained) -> "Lesson":
+    def of(
+        cls, given: Batch, lent: Sequence[Batch], trained: Trained, *, centring: bool = False
+    ) -> "Lesson":
         """Score whichever samples need it."""
-        batch = given._replace(conditions=renumbered(given.conditions))
-        moved, scores = drifts(batch, trained.exemplars), batch.scores.copy()
-        values = batch.values - moved[batch.conditions]
-        if (stale := np.isnan(scores[:, 0]) | moved.any()).any():
+        batch = Batch.join([given._replace(conditions=renumbered(given.conditions)), *lent])
+        corrected, scores = correction(batch, trained.exemplars, centring=centring), batch.scores
+        values = corrected(batch.values, batch.conditions)
+        if (stale := np.isnan(scores[:, 0]) | corrected.is_needed).any():
             scores[stale] = trained.score(values[stale])
-        if not moved.any():  # so that a later call need not score them again
-            given = given._replace(scores=scores)
-        return cls(given, batch._replace(values=values, scores=scores), moved)
+        if not corrected.is_needed:  # so that a later call need not score them again
+            given = given._replace(scores=scores[: len(given.labels)])
+        return cls(given, batch._replace(values=values, scores=scores), corrected)
 
 
 @dataclass(frozen=True)
@@ -74,23 +85,31 @@ class Teacher:
 
     def groups(self, batches: Sequence[Batch], earlier: Sequence[Group]) -> list[Group]:
         """A group for each batch."""
-        exemplars, found = self.trained.exemplars, list[Group]()
-        lessons = [Lesson.of(batch, self.trained) for batch in batches]
+        if not learns_together(exemplars := self.trained.exemplars):
+            return self._each_alone(batches, earlier)
+        groups = list(earlier)
+        for batch in batches:
+            lesson, context = Lesson.of(batch, [], self.trained), _context(groups, MAX_CONTEXT)
+            groups.append(self._group(lesson, learner_for(exemplars), context))
+        return groups[len(earlier) :]
+
+    def _each_alone(self, batches: Sequence[Batch], earlier: Sequence[Group]) -> list[Group]:
+        """Plain features: each batch is one condition."""
+        exemplars, labelled = (
+            self.trained.exemplars,
+            [*(group.batch for group in earlier), *batches],
+        )
+        labelled = [own.select(own.labels >= 0) for own in labelled if np.any(own.labels >= 0)]
+        lessons = [Lesson.of(own, self._lent(own, labelled), self.trained) for own in batches]
         learner = learner_for(exemplars, [lesson.batch for lesson in lessons])
-        if learns_together(exemplars):
-            for lesson in lessons:
-                found.append(
-                    self._group(lesson, learner, _context([*earlier, *found], MAX_CONTEXT))
-                )
-            return found
-        found = [self._group(lesson, learner) for lesson in lessons]
+        lessons, found = map(list, zip(*(self._best(own, learner) for own in lessons), strict=True))
         # With few trained conditions, the new ones are most of what is known. Each half is learnt
         # again with the other's guesses, since its own would only confirm themselves.
         for half in range(min(2, len(lessons))):
             others = _context([*earlier, *found[1 - half :: 2]], MAX_SAMPLES)
             if others and len(others.labels) >= MIN_POOLED * len(exemplars.owners):
                 pooled = exemplars.joined(others.values, others.labels, others.conditions)
-                effects = analysed(pooled, random_effects(exemplars).variances)
+                effects = analysed(pooled, exemplars.variances)
                 effects = effects.widened([lesson.batch for lesson in lessons[half::2]])
                 learner = partial(CellLearner, effects=effects)
                 share = (len(exemplars.owners) / len(pooled.owners)) ** 0.5
@@ -98,6 +117,39 @@ class Teacher:
                     self._group(own, learner, share=share) for own in lessons[half::2]
                 ]
         return found
+
+    def _lent(self, batch: Batch, labelled: Sequence[Batch]) -> list[Batch]:
+        """The labelled samples of a condition that shares a level with this one, and looks like it.
+
+        So a subject's labelled session still counts in the next.
+        """
+        own = self.levels[condition := batch.conditions[0]]
+        related = np.any((self.levels == own) & (own >= 0), axis=1)
+        related[condition] = False
+        lenders = {other.conditions[0]: other for other in labelled if related[other.conditions[0]]}
+        if not lenders:
+            return []
+        points = [self.gate.points(other, other.labels) for other in lenders.values()]
+        if (best := self.gate.claimant(batch.values, related, points, RELATED)) < 0:
+            return []
+        lent = lenders[best].select(drawn(np.arange(len(lenders[best].labels)), MAX_CONTEXT))
+        return [new_batch(lent.values, 0 * lent.conditions, lent.labels, self.trained.exemplars)]
+
+    def _best(self, lesson: Lesson, learner: Callable[[Batch], Learner]) -> tuple[Lesson, Group]:
+        """The lesson as it is, or with its whole offset taken off if that explains it better.
+
+        An offset can push every sample into a few classes. The trained recogniser then misleads
+        from the start, and the batch looks as if it lacked the other classes.
+        """
+        group, exemplars = self._group(lesson, learner), self.trained.exemplars
+        if np.any(lesson.batch.labels >= 0) or len(group.guesses) < len(exemplars.people):
+            return lesson, group
+        centred = Lesson.of(lesson.given, [], self.trained, centring=True)
+        other, effects = self._group(centred, learner), random_effects(exemplars)
+        fits = [effects.fit(lesson.batch.values, own.guesses) for own in (group, other)]
+        if other.coverage > MIN_COVERAGE and fits[1] > fits[0] + MIN_GAIN:
+            return centred, other
+        return lesson, group
 
     def _group(
         self,
@@ -107,7 +159,7 @@ class Teacher:
         share: float = 1,
     ) -> Group:
         """The trained recogniser counts for this `share`, or less if labels show it wrong."""
-        given, batch, moved = lesson
+        given, batch, corrected = lesson
         conditions, relied = np.unique(given.conditions), reliance(batch)
         parts, limit = (
             [batch._replace(scores=share * relied * batch.scores)],
@@ -120,10 +172,17 @@ class Teacher:
         expert, beliefs, coverage = learn_expert(
             learner(Batch.join(parts)), self.trained.log_priors
         )
-        guesses = beliefs[: len(batch.labels)].argmax(axis=1)
+        guesses = beliefs[: len(given.labels)].argmax(axis=1)
         relied *= 1 - coverage * (1 - share)  # it alone knows the classes that the batch lacks
         return Group(
-            conditions, given, moved, guesses, relied, expert, self.gate.points(given, guesses)
+            conditions,
+            given,
+            corrected,
+            guesses,
+            coverage,
+            relied,
+            expert,
+            self.gate.points(given, guesses),
         )
 
 
@@ -133,7 +192,7 @@ def _context(groups: Sequence[Group], limit: int) -> Batch | None:
     for group in groups[::-1]:
         if len(rows := drawn(np.arange(len(group.guesses)), limit)):
             values, conditions, _, scores = group.batch.select(rows)
-            values = values - group.drifts[np.searchsorted(group.conditions, conditions)]
+            values = group.correction(values, np.searchsorted(group.conditions, conditions))
             parts.append(Batch(values, conditions, group.guesses[rows], np.zeros_like(scores)))
             limit -= len(rows)
     if not parts:
