@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -74,6 +75,14 @@ def test_the_target_is_left_out_by_its_name(faces, name):
     assert list(table.index) == list(range(6)) and table.loc[2].item() == -errors.abs().mean()
     with pytest.raises(ValueError, match=r"is the target.*factor_scorer"):
         compare(*arguments, view=name)
+
+
+def test_a_frozen_model_is_not_adapted():
+    X, y, factors = subjects(4)
+    model = MultilinearClassifier().fit(X[:96], y[:96])
+    expected = model.decision_function(X)
+    compare(FrozenEstimator(model), X, y, factors, view="subject", adapt=True)
+    assert_allclose(model.decision_function(X), expected)
 
 
 def test_samples_whose_view_is_missing_are_neither_trained_nor_tested(faces):

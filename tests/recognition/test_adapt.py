@@ -2,6 +2,7 @@
 
 import pickle
 from copy import copy
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -143,6 +144,63 @@ def test_a_drift_far_beyond_the_trained_offsets_is_taken_off(model):
     assert model.adapt(drifted).score(drifted, Y[rows]) > 0.95
 
 
+@pytest.mark.parametrize("gain", [1, 0.4])
+def test_an_offset_that_pushes_a_whole_batch_into_a_few_classes(gain):
+    rng, (subject, y, _) = np.random.default_rng(0), np.indices((14, 5, 20)).reshape(3, -1)
+    plain = rng.normal(size=(5, 6))[y] + 0.4 * rng.normal(size=(len(y), 6))
+    old, features = subject < 6, plain + 2 * rng.normal(size=(14, 6))[subject]
+    model = MultilinearClassifier().fit(features[old], y[old], subject[old])
+    new = gain * features[~old]
+    assert model.score(new, y[~old]) < 0.7
+    assert model.adapt(new, factors=subject[~old]).score(new, y[~old], factors=subject[~old]) > 0.9
+
+
+def test_a_feature_in_another_unit(model):
+    probes = (X[SUBJECT == 6] + 3) * np.r_[100, np.ones(19)] - 3
+    assert model.adapt(probes).score(probes, Y[SUBJECT == 6]) > 0.95
+
+
+def test_glitches_copies_and_file_names_change_nothing(model, trained):
+    rows = SUBJECT == 6
+    expected = copy(trained).adapt(X[rows], factors={"subject": 6}).decision_function(X, FACTORS)
+    messy = np.vstack([X[rows], X[rows][:30], np.full((1, 20), 1000)])
+    model.adapt(messy, factors=pd.DataFrame({"subject": 6, "file": list(map(str, range(127)))}))
+    assert_allclose(model.decision_function(X, FACTORS), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("subject", [0, 6])
+def test_a_day_that_has_drifted_leaves_the_subjects_other_days_alone(model, subject):
+    rows = subject == SUBJECT
+    drifted = X[rows] + 10 * np.random.default_rng(0).normal(size=20)
+    model.adapt(X[SUBJECT == 6], factors={"subject": 6}).adapt(drifted, factors=FACTORS[rows])
+    assert min(score(model, rows), model.score(drifted, Y[rows], factors=FACTORS[rows])) > 0.95
+
+
+def test_a_subjects_labelled_session_counts_in_the_next():
+    table = FACTORS.assign(session=TAKE // 4, site="here")
+    model = MultilinearClassifier().fit(X[OLD], Y[OLD], table[OLD])
+    first, second, third = ((SUBJECT == 6) & (table.session == number) for number in range(3))
+    swapped = np.array([1, 0, 2, 3, 4, 5, 6, 7])[Y]
+    model.adapt(X[first], swapped[first], table[first]).adapt(X[second], factors=table[second])
+    for rows, columns in product([second, third], [list(table), ["site"]]):
+        assert model.score(X[rows], swapped[rows], factors=table[rows][columns]) > 0.85
+
+
+def test_an_unnamed_batch_still_counts_when_other_factors_are_given():
+    table, rows = FACTORS.assign(session=TAKE // 6), SUBJECT == 6
+    model = MultilinearClassifier().fit(X[OLD], Y[OLD], table[OLD]).adapt(X[rows & (TAKE < 6)])
+    assert model.score(X[rows], Y[rows], factors=table[rows]) > 0.95
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_a_class_that_is_enrolled_under_an_adapted_condition(told):
+    known, mine = Y < 7, SUBJECT == 6
+    model = MultilinearClassifier().fit(X[OLD & known], Y[OLD & known], FACTORS[OLD & known])
+    model.adapt(X[mine & known], Y[mine & known], FACTORS[mine & known])
+    few = mine & ~known & (TAKE < 6)
+    assert score(model.enroll(X[few], Y[few], FACTORS[few] if told else None), mine & ~few) > 0.95
+
+
 def test_a_feature_that_turns_noisy_is_ignored():
     rng = np.random.default_rng(0)
     wider = np.c_[X, np.where(NEW, 1, 1e-2)[:, None] * rng.normal(size=(len(X), 2))]
@@ -227,6 +285,7 @@ def test_what_cannot_adapt_says_so():
     ):
         with pytest.raises(ValueError, match="neither has adapt"):
             adapt(other.fit(X[OLD], Y[OLD]), X[NEW])
+        assert not hasattr(other, "adapt")
 
 
 def test_far_views_of_faces_in_one_call_or_one_by_one(heads):

@@ -123,6 +123,21 @@ def test_estimators_that_need_a_grid_say_so(estimator, faces):
             estimator.fit(faces.images, faces.target, table)
 
 
+@each(BOTH)
+def test_a_column_that_is_mostly_missing_is_learnt_from_the_rest(estimator, faces):
+    table = faces.factors.assign(
+        view=faces.factors.view.where(np.arange(90) % 3 == faces.target % 3)
+    )
+    estimator.fit(faces.images, faces.target, table)
+    assert np.abs(estimator.predict_factors(faces.images).view - faces.factors.view).mean() < 3
+
+
+def test_a_sentinel_gets_a_bin_of_its_own(faces):
+    angles = measured(faces).mask(np.arange(90) == 7, -999)
+    model = MultilinearClassifier().fit(faces.images, faces.target, angles)
+    assert_allclose(model.levels_["view"], [-999, -30, -15, 0, 15, 30], atol=1)
+
+
 def test_the_regression_is_kernel_ridge():
     X, targets, probes = np.random.default_rng(0).normal(size=(3, 30, 5))
     oracle = KernelRidge(_levels.RIDGE, kernel="rbf", gamma=2 / X.var(axis=0).sum())

@@ -48,6 +48,7 @@ class Drift:
     axes: Array
     usual: Array  # the variance along each axis: by the offset, and by which classes there are
     noise: Array  # that of one sample
+    spreads: Array  # of each feature, among all the classes under one condition
 
     def stray(self, features: Array, labels: Array) -> Array:
         """The mean of some samples, less that of their classes."""
@@ -71,11 +72,13 @@ def usual_drift(exemplars: Exemplars) -> Drift:
     offsets, between = inverse.T * effects.offsets @ inverse, scatter(means - centre) / len(means)
     usual, axes = eigh(offsets + between / max(FEWEST_CLASSES * len(means), 1))
     noise = np.sum((inverse @ axes) ** 2 * (1 + effects.interactions[:, None]), axis=0)
-    return Drift(np.vstack([means, centre]), axes, np.maximum(usual, 0), noise)
+    variances = np.diag(between) + (1 + effects.interactions) @ inverse**2
+    spreads = np.sqrt(np.minimum(variances, exemplars.variances))
+    return Drift(np.vstack([means, centre]), axes, np.maximum(usual, 0), noise, spreads)
 
 
-def correction(batch: Batch, exemplars: Exemplars, *, centring: bool = False) -> Correction:
-    """For a batch's conditions, which count from zero. `centring` takes off their whole offsets."""
+def correction(batch: Batch, exemplars: Exemplars, *, standardizing: bool = False) -> Correction:
+    """For a batch's conditions, which count from zero. `standardizing` goes all the way."""
     shape, columns = (batch.conditions.max() + 1, batch.values.shape[1]), exemplars.columns[0]
     gains, offsets = np.ones(shape, batch.values.dtype), np.zeros(shape, batch.values.dtype)
     for number in range(0 if exemplars.are_maps else shape[0]):
@@ -84,10 +87,13 @@ def correction(batch: Batch, exemplars: Exemplars, *, centring: bool = False) ->
             continue
         features, drift = batch.values[rows, columns], usual_drift(exemplars)
         usual, spreads = np.sqrt(exemplars.variances), features.std(axis=0)
-        rescaled = spreads > BROKEN * usual
-        gains[number, columns] = own = np.where(rescaled, divide(usual, spreads), 1)
+        rescaled = (spreads > BROKEN * usual) & (usual > 0)
+        own = np.ones_like(usual)
+        if standardizing:
+            own = np.clip(divide(drift.spreads, spreads), 1 / BROKEN, BROKEN)
+        gains[number, columns] = own = np.where(rescaled, divide(usual, spreads), own)
         stray = drift.stray(features * own, batch.labels[rows])
-        whole = centring | rescaled | (np.abs(stray) > BROKEN * usual)
+        whole = standardizing | rescaled | (np.abs(stray) > BROKEN * usual)
         offsets[number, columns] = np.where(whole, stray, drift.within(stray * ~whole, len(rows)))
     return Correction(gains, offsets)
 

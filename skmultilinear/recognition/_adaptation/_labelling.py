@@ -99,7 +99,7 @@ class Labeller:
     def coverage(self, beliefs: Array) -> float:
         """The share of the classes that the batch shows. Those that it lacks must not lose out."""
         labelled = self.priors[np.unique(self.labels[self.labels >= 0])].sum()
-        return float(max(1 / np.sum(beliefs.mean(axis=0) ** 2 / self.priors), labelled))
+        return float(max(evenness(beliefs.mean(axis=0), self.priors), labelled))
 
     def _shares(self, beliefs: Array) -> Array:
         """Each class's share of the other free samples in a sample's condition."""
@@ -120,6 +120,11 @@ class Labeller:
             if np.abs(step).max() < TOLERANCE:
                 break
         return handicaps
+
+
+def evenness(shares: Array, priors: Array) -> float:
+    """One if the classes' shares are their priors, and a half if half of the classes have all."""
+    return float(1 / np.sum(shares**2 / np.maximum(priors, 1e-100)))
 
 
 def reliance(batch: Batch) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skmultilinear._backend import Array
-from skmultilinear._linalg import renumbered
+from skmultilinear._linalg import renumbered, softmax
 from skmultilinear.recognition._adaptation._base import Expert, Learner
 from skmultilinear.recognition._adaptation._batches import (
     MAX_SAMPLES,
@@ -22,13 +22,13 @@ from skmultilinear.recognition._adaptation._drift import Correction, correction
 from skmultilinear.recognition._adaptation._effects import analysed, random_effects
 from skmultilinear.recognition._adaptation._experts import learner_for, learns_together
 from skmultilinear.recognition._adaptation._gate import Gate, Points
-from skmultilinear.recognition._adaptation._labelling import learn_expert, reliance
+from skmultilinear.recognition._adaptation._labelling import evenness, learn_expert, reliance
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 
 MAX_CONTEXT = 1000  # samples from earlier calls, and from the gallery, that help to label a group
 RELATED = 1 / 3  # of a batch must look more like a related condition than like the gallery
-# A centred batch must show most classes, and gain this much log-likelihood a sample.
-MIN_COVERAGE, MIN_GAIN = 0.8, 0.1
+MOST_CLASSES = 0.9  # a batch that shows this share of them has not been pushed into a few
+MIN_GAIN = 0.2  # in log-likelihood a sample, for standardizing. One class cut in two gains less.
 MIN_POOLED = 0.25  # of the gallery's samples: fewer from other conditions would add little to it
 
 
@@ -47,7 +47,6 @@ class Group(NamedTuple):
     batch: Batch
     correction: Correction  # of the features, before they are scored
     guesses: Array  # the likeliest entry of each sample
-    coverage: float  # the share of the classes that it shows
     reliance: float  # on the trained recogniser's scores
     expert: Expert
     points: Points
@@ -62,12 +61,12 @@ class Lesson(NamedTuple):
 
     @classmethod
     def of(
-        cls, given: Batch, lent: Sequence[Batch], trained: Trained, *, centring: bool = False
+        cls, given: Batch, lent: Sequence[Batch], trained: Trained, *, standardizing: bool = False
     ) -> "Lesson":
         """Score whichever samples need it."""
         batch = Batch.join([given._replace(conditions=renumbered(given.conditions)), *lent])
-        corrected, scores = correction(batch, trained.exemplars, centring=centring), batch.scores
-        values = corrected(batch.values, batch.conditions)
+        corrected = correction(batch, trained.exemplars, standardizing=standardizing)
+        values, scores = corrected(batch.values, batch.conditions), batch.scores
         if (stale := np.isnan(scores[:, 0]) | corrected.is_needed).any():
             scores[stale] = trained.score(values[stale])
         if not corrected.is_needed:  # so that a later call need not score them again
@@ -95,11 +94,8 @@ class Teacher:
 
     def _each_alone(self, batches: Sequence[Batch], earlier: Sequence[Group]) -> list[Group]:
         """Plain features: each batch is one condition."""
-        exemplars, labelled = (
-            self.trained.exemplars,
-            [*(group.batch for group in earlier), *batches],
-        )
-        labelled = [own.select(own.labels >= 0) for own in labelled if np.any(own.labels >= 0)]
+        exemplars, known = self.trained.exemplars, [*(own.batch for own in earlier), *batches]
+        labelled = [own.select(own.labels >= 0) for own in known if np.any(own.labels >= 0)]
         lessons = [Lesson.of(own, self._lent(own, labelled), self.trained) for own in batches]
         learner = learner_for(exemplars, [lesson.batch for lesson in lessons])
         lessons, found = map(list, zip(*(self._best(own, learner) for own in lessons), strict=True))
@@ -136,20 +132,33 @@ class Teacher:
         return [new_batch(lent.values, 0 * lent.conditions, lent.labels, self.trained.exemplars)]
 
     def _best(self, lesson: Lesson, learner: Callable[[Batch], Learner]) -> tuple[Lesson, Group]:
-        """The lesson as it is, or with its whole offset taken off if that explains it better.
+        """The lesson as it is, or with its features standardized if that explains it better.
 
         An offset can push every sample into a few classes. The trained recogniser then misleads
         from the start, and the batch looks as if it lacked the other classes.
         """
         group, exemplars = self._group(lesson, learner), self.trained.exemplars
-        if np.any(lesson.batch.labels >= 0) or len(group.guesses) < len(exemplars.people):
+        is_small = len(group.guesses) < len(exemplars.people)
+        if self._shows_most(group) or is_small or np.any(lesson.batch.labels >= 0):
             return lesson, group
-        centred = Lesson.of(lesson.given, [], self.trained, centring=True)
-        other, effects = self._group(centred, learner), random_effects(exemplars)
-        fits = [effects.fit(lesson.batch.values, own.guesses) for own in (group, other)]
-        if other.coverage > MIN_COVERAGE and fits[1] > fits[0] + MIN_GAIN:
-            return centred, other
+        standard = Lesson.of(lesson.given, [], self.trained, standardizing=True)
+        other, effects = self._group(standard, learner), random_effects(exemplars)
+
+        def fit(guesses: Array) -> float:
+            """With whichever gains suit these guesses, and their Jacobian."""
+            return max(
+                effects.fit(own.batch.values, guesses) + np.log(own.correction.gains).sum()
+                for own in (lesson, standard)
+            )
+
+        if self._shows_most(other) and fit(other.guesses) > fit(group.guesses) + MIN_GAIN:
+            return standard, other
         return lesson, group
+
+    def _shows_most(self, group: Group) -> bool:
+        priors = softmax(self.trained.log_priors, axis=0)
+        shares = np.bincount(group.guesses, minlength=len(priors)) / len(group.guesses)
+        return evenness(shares, priors) > MOST_CLASSES
 
     def _group(
         self,
@@ -161,10 +170,8 @@ class Teacher:
         """The trained recogniser counts for this `share`, or less if labels show it wrong."""
         given, batch, corrected = lesson
         conditions, relied = np.unique(given.conditions), reliance(batch)
-        parts, limit = (
-            [batch._replace(scores=share * relied * batch.scores)],
-            ceil(MAX_CONTEXT / len(conditions)),
-        )
+        parts = [batch._replace(scores=share * relied * batch.scores)]
+        limit = ceil(MAX_CONTEXT / len(conditions))
         for number, known in enumerate(self.levels[conditions]):
             parts += gallery_batch(self.trained.exemplars, known, number, limit)
         if context is not None:
@@ -174,20 +181,12 @@ class Teacher:
         )
         guesses = beliefs[: len(given.labels)].argmax(axis=1)
         relied *= 1 - coverage * (1 - share)  # it alone knows the classes that the batch lacks
-        return Group(
-            conditions,
-            given,
-            corrected,
-            guesses,
-            coverage,
-            relied,
-            expert,
-            self.gate.points(given, guesses),
-        )
+        points = self.gate.points(given, guesses)
+        return Group(conditions, given, corrected, guesses, relied, expert, points)
 
 
 def _context(groups: Sequence[Group], limit: int) -> Batch | None:
-    """Some samples of the latest groups, less their drifts, with their guesses for labels."""
+    """Some samples of the latest groups, corrected, with their guesses for labels."""
     parts = []
     for group in groups[::-1]:
         if len(rows := drawn(np.arange(len(group.guesses)), limit)):
