@@ -164,6 +164,17 @@ def gestures(folder):
     print(f"\nGestures, later\n{(100 * pd.concat(hits).mean()).round(1).to_string()}")
 
 
+def trained_subjects(folder):
+    """Twelve trained subjects in later sessions, once five others have been adapted to."""
+    X, t = read_npz(f"{folder}/myo.npz")
+    y, subjects, first, old = t.gesture, t[["subject"]], t.session == 0, t.subject < 12
+    model = ml.MultilinearClassifier().fit(X[first & old], y[first & old], subjects[first & old])
+    before = model.score(X[~first & old], y[~first & old])
+    model.adapt(X[first & ~old], factors=subjects[first & ~old])
+    after = model.score(X[~first & old], y[~first & old])
+    print(f"\nTrained subjects, not given: {100 * before:.1f}, after adapting {100 * after:.1f}")
+
+
 def speed(folder):
     """The first call on a new model, over fitting and predicting the same samples."""
     print("\nSeconds to adapt, and to fit and predict")
@@ -182,6 +193,7 @@ PARTS = {
     "suites": (suites, []),
     "pie": (pie_pairs, ["pie"]),
     "gestures": (gestures, ["myo"]),
+    "trained": (trained_subjects, ["myo"]),
     "speed": (speed, []),
 }
 

@@ -116,10 +116,8 @@ class _EigenspaceModel(Model):
         views, least = np.zeros(len(X), dtype=np.intp), np.full(len(X), np.inf)
         distances = np.empty((len(X), len(self.spaces[0].cells)), X.dtype)
         if known is not None:
-            held, allowed = (
-                self.modes.views(known),
-                allowed_cells(self.modes.others(known), self.modes.sizes),
-            )
+            held = self.modes.views(known)
+            allowed = allowed_cells(self.modes.others(known), self.modes.sizes)
             ruled_out = ~np.tile(allowed, self.grid.shape[0])
         for view, space in enumerate(self.spaces):
             residuals, within = space.distances(X, norms)

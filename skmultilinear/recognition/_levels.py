@@ -142,10 +142,8 @@ def _learn(exemplars: Exemplars, numbers: list[int]) -> Iterator[LevelEstimator]
         chosen = {
             numbers[i]: factors[i] for i, own in enumerate(best) if own == (source, narrowing)
         }
-        columns, targets = (
-            exemplars.columns[source],
-            np.hstack([f.targets for f in chosen.values()]),
-        )
+        columns = exemplars.columns[source]
+        targets = np.hstack([f.targets for f in chosen.values()])
         features, answers = values[:, columns], {n: factor.seen for n, factor in chosen.items()}
         estimator = LevelEstimator(
             answers, columns, KernelRidge.learn(features, targets, narrowing)
@@ -170,14 +168,10 @@ def _best_choices(
     sides = renumbered(owners[rows]) % 2
     if not exemplars.are_maps or not sides.any():
         sides = np.random.default_rng(0).permutation(len(rows)) % 2
-    halves, choices = (
-        (rows[sides == 0], rows[sides == 1]),
-        list(product(range(len(columns)), NARROWINGS)),
-    )
-    targets, errors = (
-        np.hstack([factor.targets for factor in factors]),
-        np.zeros((len(choices), len(factors))),
-    )
+    halves = (rows[sides == 0], rows[sides == 1])
+    choices = list(product(range(len(columns)), NARROWINGS))
+    targets = np.hstack([factor.targets for factor in factors])
+    errors = np.zeros((len(choices), len(factors)))
     starts = np.cumsum([0, *(len(factor.costs) for factor in factors[:-1])])
     for (number, (source, narrowing)), (train, test) in product(
         enumerate(choices), permutations(halves)

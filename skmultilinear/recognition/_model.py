@@ -96,10 +96,8 @@ class FusedModel(Model):
     ) -> Self:
         """Learn the selected scorers from all samples, and then each person's template."""
         conditions, assigned = trial.conditions, trial.assigned
-        weights, order = (
-            selection.weights,
-            canonical_order(extracted[0][1], grid.codes[:, 0], assigned),
-        )
+        weights = selection.weights
+        order = canonical_order(extracted[0][1], grid.codes[:, 0], assigned)
         labels, assigned = grid.codes[order], assigned[order]
         owners, sources, parts = labels[:, 0], list[Source](), []
         for source, features in extracted:
@@ -149,10 +147,8 @@ class FusedModel(Model):
 
     def labels(self, estimates: Array) -> FactorDict:
         """With measured factors as numbers, which may lie between their bins' centres."""
-        labels, grid = (
-            [self.gallery.levels.take(self.gallery.owners[estimates[:, 0].astype(int)])],
-            self._vocabulary,
-        )
+        labels = [self.gallery.levels.take(self.gallery.owners[estimates[:, 0].astype(int)])]
+        grid = self._vocabulary
         for mode, codes in enumerate(estimates.T[1:], start=1):
             levels = grid.levels[mode]
             if not len(levels):
@@ -245,10 +241,8 @@ class FusedModel(Model):
         features, sizes = list(extracted.values()), self.grid.shape[1:]
         levels = known[:, : len(sizes)]
         levels = np.where(levels < sizes, levels, -1)
-        assigned, free = (
-            self.conditions.assign(features[0], levels),
-            self.conditions.is_guessed(levels),
-        )
+        assigned = self.conditions.assign(features[0], levels)
+        free = self.conditions.is_guessed(levels)
         new = Samples(
             namespace(features[0]).concat(features, axis=1), np.c_[assigned, free, levels]
         )
@@ -291,10 +285,8 @@ class FusedModel(Model):
     def _log_posteriors(self, probes: Probes, known: Array | None) -> Array:
         scores = self._log_likelihoods(probes.features)
         if known is not None or self.adaptation is not None:
-            values, groups = (
-                _side_by_side(probes.features),
-                () if self.adaptation is None else self.adaptation.groups,
-            )
+            values = _side_by_side(probes.features)
+            groups = () if self.adaptation is None else self.adaptation.groups
             found = conditioned(
                 to_host(scores), values, probes.conditions, known, groups, self._exemplars
             )

@@ -381,10 +381,8 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
         check_is_fitted(self)
         X = sliceable(X)
         if y is not None and self.unknown_label_ != -1:
-            y, factors = (
-                read_target(y, count_rows(X), gaps=True),
-                read_factors(factors, count_rows(X)),
-            )
+            y = read_target(y, count_rows(X), gaps=True)
+            factors = read_factors(factors, count_rows(X))
             rows = np.flatnonzero(
                 [label is pd.NA or label != self.unknown_label_ for label in y.tolist()]
             )

@@ -47,10 +47,8 @@ class Adaptation:
         known = completed(vocabulary.telling(vocabulary.grid.known_codes(factors)), values)
         added = known.shape[1] - self.levels.shape[1]
         levels = np.pad(self.levels, [(0, 0), (0, added)], constant_values=-1)
-        grown, (patterns, which) = (
-            replace(self, vocabulary=vocabulary, levels=levels),
-            distinct_rows(known),
-        )
+        grown = replace(self, vocabulary=vocabulary, levels=levels)
+        patterns, which = distinct_rows(known)
         batch = new_batch(values, which, labels, exemplars)
         numbers = np.array(
             [
@@ -76,14 +74,14 @@ class Adaptation:
     def conditions(self, values: Array, known: Array | None, exemplars: Exemplars) -> Array:
         """The added condition that each probe is under, or TRAINED."""
         if known is None:
-            return self._choose(values, np.ones((len(values), len(self.levels) + 1), bool))
+            return self.gate(values, np.ones((len(values), len(self.levels) + 1), bool))
         patterns, which = distinct_rows(self.vocabulary.telling(known))
         allowed = np.array(
             [self.vocabulary.allowed(self.levels, own, exemplars) for own in patterns]
         )[which]
         found = np.r_[: len(self.levels), TRAINED][allowed.argmax(axis=1)]
         if len(open_ := np.flatnonzero(allowed.sum(axis=1) > 1)):
-            found[open_] = self._choose(values[open_], allowed[open_])
+            found[open_] = self.gate(values[open_], allowed[open_])
         return found
 
     def corrected(self, values: Array, conditions: Array) -> Array:
@@ -93,16 +91,11 @@ class Adaptation:
             values[rows] = group.correction(values[rows], numbers)
         return values
 
-    def _choose(self, values: Array, allowed: Array) -> Array:
-        return self.gate(values, allowed, [group.points for group in self.groups])
-
     def _joined(self, pattern: Array, batch: Batch, exemplars: Exemplars) -> int:
         """The earlier condition that a batch with these levels adds to, or -1 for a new one."""
         same = np.all(self.levels == pattern, axis=1)
         if np.all(pattern < 0):  # users who name nothing may mean the same subject, or the next
-            return self.gate.claimant(
-                batch.values, same, [group.points for group in self.groups], SAME_CONDITION
-            )
+            return self.gate.claimant(batch.values, same, SAME_CONDITION)
         for group, _, numbers in _by_group(self.groups, np.flatnonzero(same)):
             for condition in group.conditions[numbers].tolist():
                 if not have_drifted_apart(
@@ -113,8 +106,9 @@ class Adaptation:
 
     def _learnt(self, parts: Sequence[Batch], trained: Trained) -> Self:
         batches = packed(Batch.join(parts), trained.exemplars, learns_together(trained.exemplars))
-        teacher = Teacher(trained, self.levels, self.gate)
-        return replace(self, groups=(*self.groups, *teacher.groups(batches, self.groups)))
+        new = Teacher(trained, self.levels, self.gate).groups(batches, self.groups)
+        gate = self.gate.with_batches([own.batch._replace(labels=own.guesses) for own in new])
+        return replace(self, groups=(*self.groups, *new), gate=gate)
 
 
 def conditioned(
@@ -141,6 +135,8 @@ def conditioned(
 
 def _by_group(groups: Sequence[Group], conditions: Array) -> Iterator[tuple[Group, Array, Array]]:
     """Each group that has any of these conditions, their rows, and their numbers within it."""
+    wanted = set(conditions.tolist())
     for group in groups:
-        if len(rows := np.flatnonzero(np.isin(conditions, group.conditions))):
+        if not wanted.isdisjoint(group.conditions.tolist()):
+            rows = np.flatnonzero(np.isin(conditions, group.conditions))
             yield group, rows, np.searchsorted(group.conditions, conditions[rows])

@@ -53,6 +53,8 @@ class RandomEffects:
 
     def whitened(self, noise: Array) -> Self:
         """For noise of another covariance, in the coordinates that turn least from these."""
+        if np.array_equal(noise, np.eye(len(noise))):
+            return self
         variances, axes = eigh(noise)
         matrix = axes / np.sqrt(variances) @ axes.T
         total = matrix @ self.total @ matrix
@@ -126,10 +128,8 @@ def analysed(exemplars: Exemplars, usual_variances: Array | None = None) -> Rand
     if has_repeats and freedom > 0:
         variances, axes = eigh(_covariance(interactions @ basis, freedom))
         from_noise = np.mean(1 / by_cell.counts)
-        basis, variances = (
-            basis @ axes,
-            np.maximum(variances - from_noise, MIN_INTERACTION * variances),
-        )
+        basis = basis @ axes
+        variances = np.maximum(variances - from_noise, MIN_INTERACTION * variances)
     variances = np.maximum(variances, 1e-6) * (1 + 1 / n_conditions)  # the means are estimates too
     offsets = np.ones(len(within))
     if n_conditions > 1:

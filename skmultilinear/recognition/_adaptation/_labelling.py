@@ -111,8 +111,12 @@ class Labeller:
 
     def _balanced(self, scores: Array, handicaps: Array, ridge: float) -> Array:
         """Sinkhorn's scaling with a ridge: what to add to the scores to get the expected counts."""
+        scores, start, rows = scores + handicaps[self.conditions], handicaps, np.arange(len(scores))
+        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -200))
         for _ in range(N_BALANCING_STEPS):
-            counts = self.members @ softmax(scores + handicaps[self.conditions], axis=1)
+            scales = np.exp(handicaps - start)
+            totals = (odds @ scales.T)[rows, self.conditions]
+            counts = scales * (self.members / totals @ odds)
             step = (self.expected - counts - ridge * handicaps) / (
                 (counts + self.expected) / 2 + ridge
             )

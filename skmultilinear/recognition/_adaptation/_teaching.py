@@ -21,7 +21,7 @@ from skmultilinear.recognition._adaptation._cells import CellLearner
 from skmultilinear.recognition._adaptation._drift import Correction, correction
 from skmultilinear.recognition._adaptation._effects import analysed, random_effects
 from skmultilinear.recognition._adaptation._experts import learner_for, learns_together
-from skmultilinear.recognition._adaptation._gate import Gate, Points
+from skmultilinear.recognition._adaptation._gate import Gate
 from skmultilinear.recognition._adaptation._labelling import evenness, learn_expert, reliance
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 
@@ -29,6 +29,7 @@ MAX_CONTEXT = 1000  # samples from earlier calls, and from the gallery, that hel
 RELATED = 1 / 3  # of a batch must look more like a related condition than like the gallery
 MOST_CLASSES = 0.9  # a batch that shows this share of them has not been pushed into a few
 MIN_GAIN = 0.2  # in log-likelihood a sample, for standardizing. One class cut in two gains less.
+ENOUGH = 8  # trained conditions, and samples a feature. With more, pooling gained nothing.
 MIN_POOLED = 0.25  # of the gallery's samples: fewer from other conditions would add little to it
 
 
@@ -49,7 +50,6 @@ class Group(NamedTuple):
     guesses: Array  # the likeliest entry of each sample
     reliance: float  # on the trained recogniser's scores
     expert: Expert
-    points: Points
 
 
 class Lesson(NamedTuple):
@@ -101,7 +101,7 @@ class Teacher:
         lessons, found = map(list, zip(*(self._best(own, learner) for own in lessons), strict=True))
         # With few trained conditions, the new ones are most of what is known. Each half is learnt
         # again with the other's guesses, since its own would only confirm themselves.
-        for half in range(min(2, len(lessons))):
+        for half in range(min(2, len(lessons)) if _is_thin(exemplars) else 0):
             others = _context([*earlier, *found[1 - half :: 2]], MAX_SAMPLES)
             if others and len(others.labels) >= MIN_POOLED * len(exemplars.owners):
                 pooled = exemplars.joined(others.values, others.labels, others.conditions)
@@ -125,8 +125,11 @@ class Teacher:
         lenders = {other.conditions[0]: other for other in labelled if related[other.conditions[0]]}
         if not lenders:
             return []
-        points = [self.gate.points(other, other.labels) for other in lenders.values()]
-        if (best := self.gate.claimant(batch.values, related, points, RELATED)) < 0:
+        gate, is_lender = (
+            self.gate.with_batches(list(lenders.values())),
+            np.isin(np.arange(len(related)), list(lenders)),
+        )
+        if (best := gate.claimant(batch.values, is_lender, RELATED)) < 0:
             return []
         lent = lenders[best].select(drawn(np.arange(len(lenders[best].labels)), MAX_CONTEXT))
         return [new_batch(lent.values, 0 * lent.conditions, lent.labels, self.trained.exemplars)]
@@ -181,8 +184,13 @@ class Teacher:
         )
         guesses = beliefs[: len(given.labels)].argmax(axis=1)
         relied *= 1 - coverage * (1 - share)  # it alone knows the classes that the batch lacks
-        points = self.gate.points(given, guesses)
-        return Group(conditions, given, corrected, guesses, relied, expert, points)
+        return Group(conditions, given, corrected, guesses, relied, expert)
+
+
+def _is_thin(exemplars: Exemplars) -> bool:
+    """Whether the gallery is too small to tell the random effects well."""
+    size = exemplars.sources[0].extractor.size
+    return bool(exemplars.conditions.max() + 1 < ENOUGH or len(exemplars.owners) < ENOUGH * size)
 
 
 def _context(groups: Sequence[Group], limit: int) -> Batch | None:
