@@ -137,7 +137,7 @@ class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
         -------
         DataFrame of shape (n_samples, n_factors)
             The columns are ``factor_names_``, each in the type that its labels had. Known
-            conditions come back as they were given.
+            levels come back as they were given.
         """
         estimates = self._map("predict_factors", X, "estimate", factors)
         labels = self._model.labels(estimates)
