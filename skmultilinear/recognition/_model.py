@@ -72,8 +72,8 @@ class Probes(NamedTuple):
 class FusedModel(Model):
     """Sources of features, a matcher for each, how their scores add up, and the gallery.
 
-    The first source is the *guide*: it also tells the conditions and the other factors. A sample
-    in the gallery is all its features, side by side.
+    The first source is the *guide*: it also tells the conditions. A sample in the gallery is all
+    its features, side by side.
     """
 
     sources: tuple[Source, ...]

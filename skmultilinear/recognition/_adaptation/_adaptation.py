@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -50,12 +51,8 @@ class Adaptation:
         grown = replace(self, vocabulary=vocabulary, levels=levels)
         patterns, which = distinct_rows(known)
         batch = new_batch(values, which, labels, exemplars)
-        numbers = np.array(
-            [
-                grown._joined(own, batch.select(which == i), exemplars)
-                for i, own in enumerate(patterns)
-            ]
-        )
+        parts = (batch.select(which == i) for i in range(len(patterns)))
+        numbers = np.array(list(map(partial(grown._joined, exemplars), patterns, parts)))
         is_new = numbers < 0
         numbers[is_new] = len(levels) + np.arange(is_new.sum())
         touched = [np.isin(group.conditions, numbers).any() for group in self.groups]
@@ -67,18 +64,16 @@ class Adaptation:
     def relearnt(self, more: Batch, trained: Trained) -> Self:
         """Learnt anew for a gallery that has changed, with some more samples."""
         batches = [new_batch(*group.batch[:3], trained.exemplars) for group in self.groups]
-        return replace(self, groups=(), gate=Gate.of(trained.exemplars))._learnt(
-            [*batches, more], trained
-        )
+        emptied = replace(self, groups=(), gate=Gate.of(trained.exemplars))
+        return emptied._learnt([*batches, more], trained)
 
     def conditions(self, values: Array, known: Array | None, exemplars: Exemplars) -> Array:
         """The added condition that each probe is under, or TRAINED."""
         if known is None:
             return self.gate(values, np.ones((len(values), len(self.levels) + 1), bool))
         patterns, which = distinct_rows(self.vocabulary.telling(known))
-        allowed = np.array(
-            [self.vocabulary.allowed(self.levels, own, exemplars) for own in patterns]
-        )[which]
+        masks = [self.vocabulary.allowed(self.levels, own, exemplars) for own in patterns]
+        allowed = np.array(masks)[which]
         found = np.r_[: len(self.levels), TRAINED][allowed.argmax(axis=1)]
         if len(open_ := np.flatnonzero(allowed.sum(axis=1) > 1)):
             found[open_] = self.gate(values[open_], allowed[open_])
@@ -91,16 +86,15 @@ class Adaptation:
             values[rows] = group.correction(values[rows], numbers)
         return values
 
-    def _joined(self, pattern: Array, batch: Batch, exemplars: Exemplars) -> int:
+    def _joined(self, exemplars: Exemplars, pattern: Array, batch: Batch) -> int:
         """The earlier condition that a batch with these levels adds to, or -1 for a new one."""
         same = np.all(self.levels == pattern, axis=1)
         if np.all(pattern < 0):  # users who name nothing may mean the same subject, or the next
             return self.gate.claimant(batch.values, same, SAME_CONDITION)
         for group, _, numbers in _by_group(self.groups, np.flatnonzero(same)):
             for condition in group.conditions[numbers].tolist():
-                if not have_drifted_apart(
-                    group.batch.select(group.batch.conditions == condition), batch, exemplars
-                ):
+                earlier = group.batch.select(group.batch.conditions == condition)
+                if not have_drifted_apart(earlier, batch, exemplars):
                     return condition
         return -1
 

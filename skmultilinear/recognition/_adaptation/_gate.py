@@ -71,7 +71,7 @@ class Gate:
 
     def __call__(self, values: Array, allowed: Array) -> Array:
         """Choose among those `allowed`, (n, n_conditions + 1), of which the last is TRAINED."""
-        is_open = allowed.any(axis=0)[self.points.conditions]
+        is_open = np.any(allowed, axis=0, keepdims=True)[0, self.points.conditions]
         points = self.points if is_open.all() else Points(*(own[is_open] for own in self.points))
 
         def choose(values: Array, allowed: Array) -> Array:
