@@ -168,11 +168,13 @@ def test_glitches_copies_and_file_names_change_nothing(model, trained):
     assert_allclose(model.decision_function(X, FACTORS), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("subject", [0, 6])
-def test_a_day_that_has_drifted_leaves_the_subjects_other_days_alone(model, subject):
+@pytest.mark.parametrize("subject, size", [(0, 10), (6, 10), (6, 3)])
+def test_a_day_that_has_drifted_leaves_the_other_days_alone(model, subject, size):
     rows = subject == SUBJECT
-    drifted = X[rows] + 10 * np.random.default_rng(0).normal(size=20)
-    model.adapt(X[SUBJECT == 6], factors={"subject": 6}).adapt(drifted, factors=FACTORS[rows])
+    drifted = X[rows] + size * np.random.default_rng(0).normal(size=20)
+    model.adapt(X[SUBJECT == 6], Y[SUBJECT == 6], {"subject": 6}).adapt(
+        drifted, factors=FACTORS[rows]
+    )
     assert min(score(model, rows), model.score(drifted, Y[rows], factors=FACTORS[rows])) > 0.95
 
 
@@ -198,7 +200,8 @@ def test_a_class_that_is_enrolled_under_an_adapted_condition(told):
     model = MultilinearClassifier().fit(X[OLD & known], Y[OLD & known], FACTORS[OLD & known])
     model.adapt(X[mine & known], Y[mine & known], FACTORS[mine & known])
     few = mine & ~known & (TAKE < 6)
-    assert score(model.enroll(X[few], Y[few], FACTORS[few] if told else None), mine & ~few) > 0.95
+    model.enroll(X[few], Y[few], FACTORS[few] if told else None)
+    assert min(score(model, mine & ~few & own) for own in (known, ~known)) > 0.95
 
 
 def test_a_feature_that_turns_noisy_is_ignored():

@@ -27,11 +27,14 @@ class Cells:
     means: Array  # (n_classes, size)
     variances: Array
     weight: float
+    unmoved: Array  # classes with a second row of `means` and `variances`, after everyone's first
 
     def __call__(self, values: Array, conditions: Array) -> Array:
         vectors = values[:, : len(self.matrix)] @ self.matrix
         distances = _distances(vectors, self.means, 1 / self.variances)
         scores = _log_densities(distances, np.log(self.variances).sum(axis=1), len(self.matrix))
+        scores, seconds = np.split(scores, [len(self.means) - len(self.unmoved)], axis=1)
+        scores[:, self.unmoved] = np.maximum(scores[:, self.unmoved], seconds)
         return self.weight * (scores - scores.max(axis=1, keepdims=True))
 
 
@@ -46,6 +49,7 @@ class CellLearner(Learner):
         self.offsets = INTERACTION_SHARE * effects.offsets + 1e-12
         share = max(INTERACTION_SHARE, self._labelled_share(effects.interactions))
         self.interactions = share * effects.interactions + effects.doubts * effects.offsets
+        self.are_newcomers = effects.doubts[:, 0] >= 0.5
         labelled = np.unique(batch.labels[batch.labels >= 0])
         self.weight = WEIGHT * (1 + len(labelled) / len(self.means))
 
@@ -63,7 +67,11 @@ class CellLearner(Learner):
     def expert(self, beliefs: Array, handicaps: Array, trust: float) -> Expert:
         """The cells say where the classes are, so the handicaps have done their work."""
         counts, means = self._cells(beliefs)
-        return Cells(self.matrix, means, self._variances(counts), trust * self.weight)
+        # A newcomer whom the batch lacks may have been enrolled under this very condition.
+        unmoved = np.flatnonzero(self.are_newcomers & (counts[:, 0] < 0.5))
+        means = np.vstack([means, self.means[unmoved]])
+        variances = np.vstack([self._variances(counts), np.ones_like(self.means[unmoved])])
+        return Cells(self.matrix, means, variances, trust * self.weight, unmoved)
 
     def _labelled_share(self, usual: Array) -> float:
         """The interactions that the labelled samples show, over the usual ones."""

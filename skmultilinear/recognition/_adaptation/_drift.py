@@ -99,11 +99,13 @@ def correction(batch: Batch, exemplars: Exemplars, *, standardizing: bool = Fals
 
 
 def have_drifted_apart(first: Batch, second: Batch, exemplars: Exemplars) -> bool:
-    """Whether the drift between two batches is as large as the features' whole spread."""
+    """Whether two batches lie much further apart than holding other classes could put them."""
     n_samples = min(len(first.labels), len(second.labels))
     if exemplars.are_maps or n_samples < MIN_SAMPLES:
         return False
     drift, columns = usual_drift(exemplars), exemplars.columns[0]
     strays = [drift.stray(own.values[:, columns], own.labels) for own in (first, second)]
-    moved = drift.within(strays[0] - strays[1], n_samples)
-    return bool(squared_norms(moved) > exemplars.variances.sum())
+    stray, spread = strays[0] - strays[1], exemplars.variances.sum()
+    by_classes = 4 * squared_norms(drift.means - drift.means[-1]).max()
+    is_far = squared_norms(stray) > by_classes + spread / 2
+    return bool(is_far or squared_norms(drift.within(stray, n_samples)) > spread)

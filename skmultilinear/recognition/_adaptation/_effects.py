@@ -126,7 +126,11 @@ def analysed(exemplars: Exemplars, usual_variances: Array | None = None) -> Rand
     within += RIDGE * max(np.mean(np.diag(within)), least) * np.eye(len(within))
     basis, variances = np.linalg.inv(np.linalg.cholesky(within)).T, np.ones(len(within))
     if has_repeats and freedom > 0:
-        variances, axes = eigh(_covariance(interactions @ basis, freedom))
+        covariance = _covariance(interactions @ basis, freedom)
+        # Shrinkage leaves many axes tied. The offsets settle those, or else rounding would.
+        moves = scatter(by_condition.means(effects) @ basis)
+        axes = eigh(covariance + 1e-3 * divide(np.trace(covariance), np.trace(moves)) * moves)[1]
+        variances = np.sum(axes * (covariance @ axes), axis=0)
         from_noise = np.mean(1 / by_cell.counts)
         basis = basis @ axes
         variances = np.maximum(variances - from_noise, MIN_INTERACTION * variances)

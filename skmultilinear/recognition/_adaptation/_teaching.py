@@ -18,7 +18,7 @@ from skmultilinear.recognition._adaptation._batches import (
     new_batch,
 )
 from skmultilinear.recognition._adaptation._cells import CellLearner
-from skmultilinear.recognition._adaptation._drift import Correction, correction
+from skmultilinear.recognition._adaptation._drift import Correction, correction, have_drifted_apart
 from skmultilinear.recognition._adaptation._effects import analysed, random_effects
 from skmultilinear.recognition._adaptation._experts import learner_for, learns_together
 from skmultilinear.recognition._adaptation._gate import Gate
@@ -130,6 +130,8 @@ class Teacher:
             np.isin(np.arange(len(related)), list(lenders)),
         )
         if (best := gate.claimant(batch.values, is_lender, RELATED)) < 0:
+            return []
+        if have_drifted_apart(batch, lenders[best], self.trained.exemplars):
             return []
         lent = lenders[best].select(drawn(np.arange(len(lenders[best].labels)), MAX_CONTEXT))
         return [new_batch(lent.values, 0 * lent.conditions, lent.labels, self.trained.exemplars)]
