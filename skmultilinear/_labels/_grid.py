@@ -183,10 +183,10 @@ class Grid:
     @property
     @remembered
     def personal(self) -> list[int]:
-        """The columns, among the other factors, for which :meth:`is_personal` holds."""
-        return [mode - 1 for mode in range(1, len(self.names)) if self.is_personal(mode)]
+        """The columns, among the other factors, that belong to single people."""
+        return [mode - 1 for mode in range(1, len(self.names)) if self._is_personal(mode)]
 
-    def is_personal(self, mode: int) -> bool:
+    def _is_personal(self, mode: int) -> bool:
         """Whether a factor is nested in the target (a sitting), or the target in it (a sex)."""
         own, targets = self.codes[self.codes[:, mode] >= 0][:, [mode, 0]].T
         if len(self.levels[mode]) < 2 or len(self.levels[0]) < 2:

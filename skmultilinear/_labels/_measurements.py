@@ -15,9 +15,7 @@ from skmultilinear._linalg import evenly_spaced, numbered, renumbered
 MAX_LEVELS = 16  # so few values cost little as levels, and bins could only blur them
 MAX_BINS = 32  # unless the values fall in clear groups, of which there may be three times as many
 MAX_CLUSTERED = 1000  # clustering costs their square
-CLEAR_GAP = (
-    4  # between groups, in their standard deviations. Evenly spread values give 3.5 at most.
-)
+CLEAR_GAP = 4  # between groups, in their deviations. Evenly spread values give 3.5 at most.
 MIN_GROUP = 3  # distinct values in the average group; fewer would show gaps by chance
 
 
@@ -41,7 +39,9 @@ def binned(grid: Grid, modes: Sequence[int], period: float | None = None) -> Gri
 
     Unless the values fall in clear groups, a bin holds about one sample of a well-covered target.
     """
-    crossed = [m for m in range(1, len(grid.names)) if m not in modes and not grid.is_personal(m)]
+    crossed = [
+        m for m in range(1, len(grid.names)) if m not in modes and m - 1 not in grid.personal
+    ]
     cells = np.bincount(numbered(grid.codes[:, [0, *crossed]]))
     for mode in modes:
         given, codes = grid.codes[:, mode] >= 0, np.full(len(grid.codes), -1)

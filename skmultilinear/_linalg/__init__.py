@@ -14,6 +14,7 @@ from skmultilinear._linalg._numerics import (
     check_finite,
     divide,
     dots,
+    parabola_offsets,
     softmax,
     squared_distances,
     squared_norms,
@@ -28,7 +29,7 @@ from skmultilinear._linalg._products import (
     multi_mode_product,
     outer_rows,
 )
-from skmultilinear._linalg._ridge import inverse_definite, ridge_inverse
+from skmultilinear._linalg._ridge import inverse_definite, ridge_inverse, ridge_solve
 from skmultilinear._linalg._span import RidgeSolver, Span
 from skmultilinear._linalg._spectrum import (
     FRACTION,

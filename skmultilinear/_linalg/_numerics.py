@@ -52,3 +52,8 @@ def softmax(scores: Array, axis: int) -> Array:
     weights = xp.exp(scores - xp.max(scores, axis=axis, keepdims=True))
     weights /= xp.sum(weights, axis=axis, keepdims=True)
     return weights
+
+
+def parabola_offsets(before: Array, here: Array, after: Array) -> Array:
+    """Where a parabola through three values a step apart is lowest, within half a step."""
+    return divide(before - after, 2 * floored(before + after - 2 * here, 0)).clip(-0.5, 0.5)

@@ -1,7 +1,7 @@
 """The regularised inverse of a Gram matrix."""
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import cho_factor, cho_solve, get_lapack_funcs
 
 from skmultilinear._backend import (
     Array,
@@ -46,3 +46,9 @@ def inverse_definite(matrix: Array) -> Array:
     inverse = upper + upper.T
     inverse.flat[:: len(inverse) + 1] /= 2
     return inverse
+
+
+def ridge_solve(gram: Array, ridge: float, sides: Array) -> Array:
+    """Solve ``(gram + ridge * I) x = sides`` on the host. The Gram matrix is overwritten."""
+    gram.flat[:: len(gram) + 1] += ridge
+    return cho_solve(cho_factor(gram.T, overwrite_a=True), sides)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from skmultilinear._backend import Array, iterate
-from skmultilinear._linalg import divide, ridge_inverse, softmax, squared_norms
+from skmultilinear._linalg import divide, parabola_offsets, ridge_inverse, softmax, squared_norms
 from skmultilinear.manifold._generator import ImageGenerator
 from skmultilinear.manifold._rbf import RBFMapping
 
@@ -169,9 +169,7 @@ class Inference:
         """Where between the steps a parabola through the best person's errors is lowest."""
         around = np.take_along_axis(errors, (steps[:, None] + [-1, 0, 1]) % len(self.curve), axis=1)
         before, here, after = around.T
-        offsets = divide(before - after, 2 * np.maximum(before + after - 2 * here, 0)).clip(
-            -0.5, 0.5
-        )
+        offsets = parabola_offsets(before, here, after)
         if self.closed:
             return offsets
         # A blend of two views is blurred, which suits a probe that is like neither. So next to

@@ -130,7 +130,7 @@ def _shared_columns(deviations: Array, grid: Grid) -> list[int]:
     One that is mostly missing leaves few samples with all their levels, so it must earn its place.
     """
     columns = []
-    for mode in (mode for mode in grid.order if mode and not grid.is_personal(mode)):
+    for mode in (mode for mode in grid.order if mode and mode - 1 not in grid.personal):
         rows = np.flatnonzero(grid.codes[:, mode] >= 0)
         share, levels = len(rows) / len(grid.codes), grid.codes[rows, mode]
         if share >= 0.5 or (

@@ -7,11 +7,17 @@ from itertools import permutations, product
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from skmultilinear._backend import Array, remembered
 from skmultilinear._labels import Grid
-from skmultilinear._linalg import Groups, divide, renumbered, squared_distances
+from skmultilinear._linalg import (
+    Groups,
+    divide,
+    parabola_offsets,
+    renumbered,
+    ridge_solve,
+    squared_distances,
+)
 from skmultilinear.recognition._conditions import nearest
 from skmultilinear.recognition._exemplars import Exemplars, drawn
 from skmultilinear.recognition._scorers import kernel_exponents, lifted
@@ -42,8 +48,7 @@ class KernelRidge:
         vectors = divide(features - mean, spread)
         landmarks = kernel_exponents(vectors)
         gram = np.exp(lifted(vectors) @ landmarks.T)
-        gram.flat[:: len(gram) + 1] += RIDGE * min(narrowing, 1)
-        weights = cho_solve(cho_factor(gram.T, overwrite_a=True), targets - offsets)
+        weights = ridge_solve(gram, RIDGE * min(narrowing, 1), targets - offsets)
         return cls(mean, spread, landmarks, weights.astype(features.dtype), offsets)
 
     def __call__(self, features: Array) -> Array:
@@ -186,8 +191,7 @@ def _lowest(costs: Array) -> Array:
     """Where a parabola through the least cost and its two neighbours is lowest."""
     best = costs.argmin(axis=1)
     around = np.clip(best[:, None] + [-1, 0, 1], 0, costs.shape[1] - 1)
-    before, here, after = np.take_along_axis(costs, around, axis=1).T
-    offsets = divide(before - after, 2 * (before + after - 2 * here))
+    offsets = parabola_offsets(*np.take_along_axis(costs, around, axis=1).T)
     return np.clip(best + offsets, 0, costs.shape[1] - 1)
 
 

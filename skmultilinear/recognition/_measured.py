@@ -9,7 +9,7 @@ from skmultilinear._linalg import Groups, evenly_spaced, renumbered
 from skmultilinear.recognition._conditions import explains
 
 N_SAMPLES, N_VALUES, N_STRETCHES = 1000, 256, 8  # samples, values of each, and runs of levels
-MIN_F_RATIO = 2  # names reach 1.5 by chance, as neighbouring values of a sample move together
+MIN_F_RATIO = 2  # twice what chance gives, as a sample's values move together and so vary more
 
 
 def with_measurements(grid: Grid, X: Array) -> Grid:

@@ -303,6 +303,17 @@ def test_far_views_of_faces_in_one_call_or_one_by_one(heads):
         assert_array_equal(*(own.decision_function(images[near]) for own in (adapted, model)))
 
 
+def test_images_through_a_guard_change_no_acceptance(heads):
+    _, images, y, factors = heads
+    old, far = (factors.view == 0) & (y < 15), factors.view == 60
+    guard = OpenSetClassifier(n_splits=2).fit(images[old], y[old], factors[old])
+    before, known = copy(guard), far & (y < 15)
+    guard.adapt(images[far], factors=factors[far])
+    assert_array_equal(*(own.score_samples(images[far]) for own in (guard, before)))
+    after, first = (own.estimator_.score(images[known], y[known]) for own in (guard, before))
+    assert after > first
+
+
 def test_one_labelled_face_each_teaches_a_view(heads):
     model, images, y, factors = heads
     few = (factors.view == 75) & (factors.illumination == 0)

@@ -16,8 +16,8 @@ from skmultilinear.recognition._exemplars import Exemplars, drawn
 MAX_TRAINED, MAX_ADAPTED = 2000, 1000  # samples of the gallery, and of each group of conditions
 TRAINED = -1  # the condition of the gallery's samples. As a column, it is the last.
 MARGIN = 1.1  # on squared distances, so that a doubtful probe is scored as it was before
-# The nearest of many samples is nearer by luck alone: about twice for each factor of 16 in their
-# number. Beyond that many in a cell, its mean takes over.
+# The nearest of many samples is nearer by luck alone. That is taken as twice for each factor of 16
+# in their number. Beyond that many in a cell, its mean takes over.
 MANY = 16
 
 

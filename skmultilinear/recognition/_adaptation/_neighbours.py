@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from skmultilinear._backend import Array
-from skmultilinear._linalg import Groups, divide, dots, softmax, squared_norms, unit
+from skmultilinear._linalg import Groups, divide, dots, ridge_solve, softmax, squared_norms, unit
 from skmultilinear.recognition._adaptation._base import Expert, Learner
 from skmultilinear.recognition._adaptation._batches import Batch
 
 RIDGE = 0.2  # for samples of length one; half or twice as much moves accuracy by under a point
-SLOPE = 15  # the log-likelihood of a regressed share of one; from 8 to 25 do alike
+SLOPE = 15  # the log-likelihood of a regressed share of one; 8 to 25 are within two points
 RELIABLE = 0.4  # the regression counts in full if it gives samples this much of their own class
-PRIOR_CLASSES = 4  # a condition's own mean or bias counts for half if this many classes show it
-PRIOR_SAMPLES = 2
+PRIOR_CLASSES = 4  # a condition's own bias counts for half if this many classes show it
+PRIOR_SAMPLES = 2  # the same for its mean, so that a lone sample is not centred to nothing
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,9 @@ class NeighbourLearner(Learner):
         self.vectors = vectors = _directions(values - self.centres[batch.conditions], columns)
         # The matrix that takes beliefs to weights, (size, n), solved on its shorter side.
         if len(vectors) < vectors.shape[1]:
-            self.solution = _ridge_solve(vectors @ vectors.T, vectors).T
+            self.solution = ridge_solve(vectors @ vectors.T, RIDGE, vectors).T
         else:
-            self.solution = _ridge_solve(vectors.T @ vectors, vectors.T)
+            self.solution = ridge_solve(vectors.T @ vectors, RIDGE, vectors.T)
         self.leverages = dots(vectors, self.solution.T)[:, None]
         self.centred = batch.scores - batch.scores.mean(axis=1, keepdims=True)
         self.scored = batch.scores.any(axis=1, keepdims=True)
@@ -113,10 +112,6 @@ class NeighbourLearner(Learner):
 def _directions(centred: Array, columns: Sequence[slice]) -> Array:
     """Vectors of length one, to which each source gives as much."""
     return np.hstack([unit(centred[:, own]) for own in columns]) / len(columns) ** 0.5
-
-
-def _ridge_solve(gram: Array, sides: Array) -> Array:
-    return cho_solve(cho_factor(gram + RIDGE * np.eye(len(gram))), sides)
 
 
 def _slope(usual: float) -> float:

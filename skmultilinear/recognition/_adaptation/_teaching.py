@@ -28,7 +28,7 @@ from skmultilinear.recognition._exemplars import Exemplars, drawn
 MAX_CONTEXT = 1000  # samples from earlier calls, and from the gallery, that help to label a group
 RELATED = 1 / 3  # of a batch must look more like a related condition than like the gallery
 MOST_CLASSES = 0.9  # a batch that shows this share of them has not been pushed into a few
-MIN_GAIN = 0.2  # in log-likelihood a sample, for standardizing. One class cut in two gains less.
+MIN_GAIN = 0.2  # in log-likelihood a sample, for standardizing; more loses true offsets
 ENOUGH = 8  # trained conditions, and samples a feature. With more, pooling gained nothing.
 MIN_POOLED = 0.25  # of the gallery's samples: fewer from other conditions would add little to it
 
