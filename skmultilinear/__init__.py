@@ -1,7 +1,7 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
 from skmultilinear import algebra, datasets, manifold, model_selection, preprocessing
-from skmultilinear._core import adapt, enroll, predict_factors
+from skmultilinear._core import adapt, enroll, forget, predict_candidates, predict_factors
 from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
 from skmultilinear.manifold import NonlinearTensorFaceClassifier, ViewBasedPCAClassifier
 from skmultilinear.projection import (
@@ -28,8 +28,10 @@ __all__ = [
     "algebra",
     "datasets",
     "enroll",
+    "forget",
     "manifold",
     "model_selection",
+    "predict_candidates",
     "predict_factors",
     "preprocessing",
 ]

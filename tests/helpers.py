@@ -59,3 +59,19 @@ def subjects(n_subjects=10, n_classes=8, repeats=12, n_features=20, seed=0):
     cells += 0.4 * rng.normal(size=cells.shape)
     X = cells[subject, y] + 0.45 * rng.normal(size=(len(y), n_features))
     return X, y, pd.DataFrame({"subject": subject})
+
+
+def parts_of(value, seen=None):
+    """A value, and everything that it holds, once each."""
+    seen = {} if seen is None else seen
+    if id(value) not in seen:
+        yield seen.setdefault(id(value), value)
+        if type(value).__module__.startswith(("skmultilinear", "sklearn")):
+            value = getattr(value, "__dict__", None) or value
+        if isinstance(value, dict | list | tuple):
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from parts_of(part, seen)
+
+
+def arrays_in(model):
+    return [part for part in parts_of(model) if isinstance(part, np.ndarray)]

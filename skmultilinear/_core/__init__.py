@@ -13,11 +13,21 @@ from skmultilinear._core._composite import (
     enroll,
     find_step,
     fitted_steps,
+    forget,
     given,
+    predict_candidates,
     predict_factors,
     transform_through,
 )
-from skmultilinear._core._gallery import Gallery, Samples, known_entries, stack_padded
+from skmultilinear._core._gallery import (
+    Gallery,
+    NobodyLeft,
+    Samples,
+    known_entries,
+    labels_to_forget,
+    stack_padded,
+    trained_who_stay,
+)
 from skmultilinear._core._images import (
     Layout,
     as_stack,

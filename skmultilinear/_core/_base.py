@@ -72,6 +72,11 @@ def index_like(table: pd.DataFrame, X: Any) -> pd.DataFrame:
     return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
 
+def probe_names(rows: Array, X: Any) -> Array | pd.Index:
+    """What to call some rows of X: by its index if it has one, or else by their positions."""
+    return X.index.to_flat_index()[rows] if isinstance(X, pd.DataFrame) else rows
+
+
 def component_names(name: str, count: int) -> list[str]:
     """``view0, view1, ...``, with an underscore after a name that ends in a digit."""
     return [f"{name}{'_' * name[-1:].isdigit()}{i}" for i in range(count)]

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._core._base import index_like
+from skmultilinear._core._base import index_like, probe_names
 
 
 def predict_factors(estimator: Any, X: Any, factors: Any = None) -> pd.DataFrame:
@@ -45,6 +46,42 @@ def predict_factors(estimator: Any, X: Any, factors: Any = None) -> pd.DataFrame
     )
 
 
+def predict_candidates(estimator: Any, X: Any, k: int = 5, factors: Any = None) -> pd.DataFrame:
+    """List each probe's likeliest targets, through any Pipelines and searches.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted recogniser, or a Pipeline or search that holds one.
+    X : array-like of shape (n_samples, ...)
+        The probes. The Pipeline's steps before the recogniser are applied to them.
+    k : int, default=5
+        How many for each probe.
+    factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+        Any of the probes' conditions that are known.
+
+    Returns
+    -------
+    DataFrame of shape (n_samples * k, n_columns)
+        As from :meth:`MultilinearClassifier.predict_candidates`.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skmultilinear import MultilinearClassifier
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, views=[-15, 0, 15], random_state=0)
+    >>> model = make_pipeline(MultilinearClassifier()).fit(faces.images, faces.target)
+    >>> predict_candidates(model, faces.images[[0, -1]], k=1)[["probe", "rank", "target"]]
+       probe  rank  target
+    0      0     1       0
+    1      1     1       3
+    """
+    earlier, recognizer = find_step(estimator, "predict_candidates")
+    table = recognizer.predict_candidates(transform_through(earlier, X), k, **given(factors))
+    return table.assign(probe=probe_names(np.cumsum(table["rank"].to_numpy() == 1) - 1, X))
+
+
 def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
     """Add people to the recogniser inside any Pipelines and searches, without refitting.
 
@@ -77,8 +114,38 @@ def enroll(estimator: Any, X: Any, y: Any, factors: Any = None) -> Any:
     >>> enroll(model, faces.data[-2:], [3, 3]).classes_
     array([0, 1, 2, 3])
     """
-    earlier, recognizer = _last_step(estimator, "enroll", "classes")
+    earlier, recognizer = _last_step(estimator, "enroll", "learn new classes")
     recognizer.enroll(transform_through(earlier, X), y, factors=factors)
+    return estimator
+
+
+def forget(estimator: Any, labels: Any) -> Any:
+    """Remove people from the recogniser inside any Pipelines and searches.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted recogniser, or a Pipeline or search that ends in one. Earlier steps keep whatever
+        they have learnt.
+    labels : label or array-like of labels
+        The people, trained or enrolled.
+
+    Returns
+    -------
+    estimator
+        The same estimator, changed in place.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skmultilinear import MultilinearClassifier
+    >>> from skmultilinear.datasets import make_faces
+    >>> faces = make_faces(4, views=[-15, 0, 15], random_state=0)
+    >>> model = make_pipeline(MultilinearClassifier()).fit(faces.images, faces.target)
+    >>> forget(model, [2]).classes_
+    array([0, 1, 3])
+    """
+    _last_step(estimator, "forget", "forget classes")[1].forget(labels)
     return estimator
 
 
@@ -115,7 +182,7 @@ def adapt(estimator: Any, X: Any, y: Any = None, factors: Any = None) -> Any:
     >>> adapt(model, X[far]).score(X[far], y[far])
     1.0
     """
-    earlier, recognizer = _last_step(estimator, "adapt", "conditions")
+    earlier, recognizer = _last_step(estimator, "adapt", "learn new conditions")
     recognizer.adapt(transform_through(earlier, X), y, factors=factors)
     return estimator
 
@@ -125,7 +192,7 @@ def _last_step(estimator: Any, method: str, what: str) -> tuple[list[Any], Any]:
     earlier, recognizer = find_step(estimator, method)
     if recognizer is not (last := fitted_steps(estimator)[-1]):
         raise ValueError(
-            f"The Pipeline's predictions come from {type(last).__name__}, which cannot learn new "
+            f"The Pipeline's predictions come from {type(last).__name__}, which cannot "
             f"{what}. End the Pipeline with the recogniser, or fit it again."
         )
     return earlier, recognizer

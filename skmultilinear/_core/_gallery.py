@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
-from skmultilinear._backend import Array, namespace, on_host, take, zeros
+from skmultilinear._backend import Array, namespace, on_device, on_host, take, to_host, zeros
 from skmultilinear._labels import (
     TARGET,
+    Grid,
     check_kind,
+    dropped,
     encode,
     join,
     kind,
@@ -19,7 +23,11 @@ from skmultilinear._labels import (
     present,
     read_target,
 )
-from skmultilinear._linalg import Groups
+from skmultilinear._linalg import Groups, renumbered
+
+
+class NobodyLeft(ValueError):
+    """A call to ``forget`` names all the people whom a model is made of."""
 
 
 class Samples(NamedTuple):
@@ -111,6 +119,22 @@ class Gallery:
             templates[name] = take(stack_padded([templates[name], rows]), index)
         return replace(self, templates=templates)
 
+    def stays(self, labels: pd.Index) -> Array:
+        """A mask of the entries that belong to none of these labels."""
+        return ~np.isin(self.owners, positions(self.levels, labels))
+
+    def without(self, labels: pd.Index) -> "Gallery":
+        """The gallery less these labels' entries. The others keep their order."""
+        stays = self.stays(labels)
+        entries = np.flatnonzero(stays)
+        return replace(
+            self,
+            levels=dropped(self.levels, labels),
+            owners=renumbered(self.owners[stays]),
+            samples=tuple(compress(self.samples, stays)),
+            templates={name: take(own, entries) for name, own in self.templates.items()},
+        )
+
     def first_entries(self, labels: pd.Series) -> Array:
         """The oldest entry of each of these labels."""
         return self.oldest_entries[locate(self.levels, labels, TARGET)]
@@ -159,3 +183,32 @@ def known_entries(gallery: Gallery, y: Any, n_samples: int) -> Array:
         )
     entries[rows] = gallery.first_entries(labels)
     return entries
+
+
+def labels_to_forget(labels: Any, levels: pd.Index) -> pd.Index:
+    """Those of the levels that the argument of ``forget`` names: one label, or several."""
+    is_one_tuple = isinstance(labels, tuple) and labels in levels.tolist()
+    if is_one_tuple or not is_list_like(labels):
+        labels = [labels]
+    labels = to_host(labels) if on_device(labels) else labels
+    if not len(labels := labels if hasattr(labels, "dtype") else list(labels)):
+        return levels[:0]
+    labels = read_target(labels, None)
+    check_kind(labels, levels, "The labels to forget")
+    codes = np.unique(locate(levels, labels, TARGET))
+    if len(codes) == len(levels):
+        raise NobodyLeft(
+            "That would forget everyone, and a model must know someone. Enrol the next people "
+            "first, or delete the model."
+        )
+    return levels[codes]
+
+
+def trained_who_stay(grid: Grid, labels: pd.Index) -> pd.Index:
+    """For the papers' models, which describe everyone in terms of the trained people."""
+    if not len(trained := dropped(grid.levels[0], labels)):
+        raise NobodyLeft(
+            "That would forget every trained person, but this model describes the enrolled ones "
+            "by means of those. Fit it again on the people who stay."
+        )
+    return trained

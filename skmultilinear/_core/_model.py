@@ -1,13 +1,13 @@
 """What a recogniser has learnt, as one value."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import Array, namespace
+from skmultilinear._backend import Array, namespace, to_host
 from skmultilinear._core._gallery import Gallery
 from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import softmax
@@ -41,6 +41,10 @@ class Model(ABC):
         """The model with more samples. Only an `EnrollingRecognizer` needs it."""
         raise NotImplementedError
 
+    def forgotten(self, labels: pd.Index) -> Self:
+        """The model less some people. A subclass that keeps more of them must drop that too."""
+        return replace(self, gallery=self.gallery.without(labels))
+
     def values_per_probe(self, n_features: int) -> int:
         """About how many numbers the temporary arrays hold, which sets the size of the blocks."""
         return 2 * n_features + 6 * len(self.gallery.owners)
@@ -56,6 +60,13 @@ class Model(ABC):
     def probabilities(self, X: Array, known: Array | None = None) -> Array:
         """Of each class, if the scores are log-likelihoods."""
         return softmax(self.class_scores(X, known), axis=1)
+
+    def candidates(self, X: Array, known: Array | None = None, *, k: int) -> Array:
+        """The k best classes, (n, k, 3), on the host: the position, score and softmax of each."""
+        scores = to_host(self.class_scores(X, known))
+        best = np.argsort(-scores, axis=1, kind="stable")[:, :k]  # ties go as in `best_classes`
+        columns = (np.take_along_axis(own, best, axis=1) for own in (scores, softmax(scores, 1)))
+        return np.dstack([best, *columns])
 
     def familiarity(self, X: Array, known: Array | None = None) -> Array:
         """How much each probe looks like someone in the gallery."""

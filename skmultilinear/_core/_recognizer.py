@@ -1,18 +1,30 @@
 """The methods that every recogniser derives from its scores."""
 
 from abc import ABC, abstractmethod
+from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array, is_real, map_rows, on_device, to_device, to_host
-from skmultilinear._core._base import FactorEstimator, index_like
+from skmultilinear._core._base import FactorEstimator, index_like, probe_names
+from skmultilinear._core._gallery import labels_to_forget
 from skmultilinear._core._model import Model
 from skmultilinear._core._state import atomic, on_snapshot
-from skmultilinear._core._validation import check_samples
-from skmultilinear._labels import accuracy, check_kind, read_factors, read_target, replaced
+from skmultilinear._core._validation import check_number, check_samples
+from skmultilinear._labels import (
+    TARGET,
+    accuracy,
+    check_kind,
+    dropped,
+    read_factors,
+    read_target,
+    replaced,
+)
 
 
 class KnownFactorsMixin:
@@ -149,6 +161,39 @@ class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
         return index_like(pd.DataFrame(labels), X)
 
     @on_snapshot
+    def predict_candidates(self, X: Any, k: int = 5, factors: Any = None) -> pd.DataFrame:
+        """List the likeliest targets of each sample, best first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+        k : int, default=5
+            How many for each probe; all the classes, if they are fewer.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions. Missing values and levels never seen count as unknown.
+
+        Returns
+        -------
+        DataFrame of shape (n_samples * k, 4) or (n_samples * k, 5)
+            ``probe``, which is the position in X, or the index of a DataFrame; ``rank``, from 1;
+            ``target``; its ``score``; and its ``probability``, if there is ``predict_proba``.
+        """
+        check_number(k, "k", low=1, integer=True)
+        found = self._map("predict_candidates", X, "candidates", factors, k=k)
+        probes, ranks = np.indices(found.shape[:2]).reshape(2, -1)
+        best, scores, probabilities = found.reshape(-1, 3).T
+        table = pd.DataFrame(
+            {
+                "probe": probe_names(probes, X),
+                "rank": ranks + 1,
+                TARGET: self._model.gallery.levels.take(best.astype(np.intp)),
+                "score": scores,
+            }
+        )
+        return table.assign(probability=probabilities) if hasattr(self, "predict_proba") else table
+
+    @on_snapshot
     def score(self, X: Any, y: Any, sample_weight: Any = None, factors: Any = None) -> float:
         """Compute the share of samples whose target is named correctly.
 
@@ -173,10 +218,12 @@ class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
         check_kind(truth, self._model.gallery.levels, "The labels in y", loosely=True)
         return accuracy(truth, guesses, None if sample_weight is None else to_host(sample_weight))
 
-    def _map(self, method: str, X: Any, model_method: str, factors: Any = None) -> Array:
+    def _map(
+        self, method: str, X: Any, model_method: str, factors: Any = None, **options: Any
+    ) -> Array:
         """Check the probes of a public method, and hand them to one of the model's in blocks."""
         X = check_samples(self, X, method)
-        function = getattr(self._model, model_method)
+        function = partial(getattr(self._model, model_method), **options)
         values = self._model.values_per_probe(X.shape[1])
         known = [] if factors is None else [self._model.known(read_factors(factors, X.shape[0]))]
         known = [own for own in known if np.any(own >= 0)]
@@ -206,7 +253,7 @@ class ProbabilityMixin:
 
 
 class EnrollingRecognizer(Recognizer):
-    """A recogniser whose gallery can grow after ``fit``."""
+    """A recogniser whose gallery can grow and shrink after ``fit``."""
 
     @atomic
     def enroll(self, X: Any, y: Any, factors: Any = None) -> Self:
@@ -234,3 +281,30 @@ class EnrollingRecognizer(Recognizer):
         X, factors = X if on_device(X) else to_host(X), read_factors(factors, X.shape[0])
         self._model = self._model.enrolled(X, y, factors)
         return self
+
+    @atomic
+    def forget(self, labels: Any) -> Self:
+        """Remove people, trained or enrolled, with their samples and templates.
+
+        Forgetting a newcomer undoes their enrolment. Of a trained person, only their part in
+        statistics that all people share remains; the manual lists those.
+
+        Parameters
+        ----------
+        labels : label or array-like of labels
+            Some of ``classes_``, but not all.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        check_is_fitted(self)
+        if len(labels := labels_to_forget(labels, self._model.gallery.levels)):
+            self._model, self.levels_ = self._unlearn(labels), copy(self.levels_)
+            self.levels_[TARGET] = dropped(self.levels_[TARGET], labels)
+        return self
+
+    def _unlearn(self, labels: pd.Index) -> Model:
+        """Build the model that lacks these people, and update any attributes that show them."""
+        return self._model.forgotten(labels)

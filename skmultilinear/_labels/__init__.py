@@ -25,8 +25,10 @@ from skmultilinear._labels._values import (
     as_index,
     as_numbers,
     check_kind,
+    dropped,
     join,
     kind,
+    objects,
     positions,
     replaced,
 )

@@ -21,7 +21,7 @@ from skmultilinear._labels._table import (
     read_target,
     refuse_missing,
 )
-from skmultilinear._labels._values import check_kind, positions
+from skmultilinear._labels._values import check_kind, dropped, positions
 from skmultilinear._linalg import distinct_rows
 
 MIN_OCCUPANCY = 0.1
@@ -179,6 +179,13 @@ class Grid:
         all_levels, all_codes = list(self.levels), self.codes.copy()
         all_levels[mode], all_codes[:, mode] = levels, codes
         return replace(self, levels=all_levels, codes=all_codes)
+
+    def without_targets(self, labels: pd.Index) -> "Grid":
+        """The grid in which some targets, and the rows of their samples, are gone."""
+        levels = dropped(self.levels[0], labels)
+        codes = positions(levels, self.levels[0])[self.codes[:, 0]]
+        grid = self.with_factor(0, levels, codes)
+        return replace(grid, codes=grid.codes[codes >= 0])
 
     @property
     @remembered

@@ -73,6 +73,14 @@ def join(known: pd.Index, new: Labels) -> pd.Index:
     return as_index(values)
 
 
+def dropped(levels: pd.Index, labels: Labels) -> pd.Index:
+    """The levels less some labels, of which no trace stays in their type."""
+    kept = levels[positions(factorize(as_index(labels))[1], levels) < 0]
+    if isinstance(kept, pd.CategoricalIndex):
+        return kept.set_categories(dropped(kept.categories, labels))
+    return kept.infer_objects() if kind(kept) == "number" else kept
+
+
 def replaced(labels: Labels, mask: Array, others: pd.Series) -> pd.Index:
     """The labels, with those of `others` where the mask is set."""
     rows = np.where(mask, len(labels) + np.cumsum(mask) - 1, np.arange(len(labels)))

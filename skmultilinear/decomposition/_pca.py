@@ -1,14 +1,16 @@
 """Multilinear PCA: the TensorFaces model."""
 
 from contextlib import nullcontext
+from copy import copy
 from itertools import product
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmultilinear._backend import Array, block_threads, namespace
+from skmultilinear._backend import Array, block_threads, check_size, namespace
 from skmultilinear._core import (
     FactorEstimator,
     NamedTransformerMixin,
@@ -18,9 +20,18 @@ from skmultilinear._core import (
     check_number,
     check_samples,
     component_names,
+    copy_attributes,
     on_snapshot,
 )
-from skmultilinear._labels import Grid, Ranks, RanksMixin, resolve_ranks, warn_lowered
+from skmultilinear._labels import (
+    Grid,
+    Ranks,
+    RanksMixin,
+    positions,
+    resolve_ranks,
+    silent_ranks,
+    warn_lowered,
+)
 from skmultilinear._linalg import SMALL_ORDER
 from skmultilinear._tensor import CellMap, GramSource, check_levels, fit_modes, read_tensor
 from skmultilinear.decomposition._tucker import TuckerModel
@@ -225,6 +236,29 @@ class MultilinearPCA(NamedTransformerMixin, RanksMixin, FactorEstimator):
     def _output_names(self) -> list[str]:
         names = product(*(matrix.columns for matrix in self.mode_matrices_.values()))
         return ["_".join(parts) for parts in names]
+
+    def _refitted(self, targets: pd.Index) -> Self:
+        """A copy that is fitted on its own samples of only some targets, at the same ranks.
+
+        At full rank the basis holds every cell, so nothing less would take a target out of it.
+        """
+        tucker, grid = self.tucker_, self.tucker_.grid
+        people, conditions = np.indices((len(targets), len(grid.conditions))).reshape(2, -1)
+        what = f"The samples of the {len(targets):,} people who stay"
+        check_size(len(people) * self.n_features_in_, what, "Fit the model again on them.")
+        codes = [positions(grid.levels[0], targets)[people], *grid.conditions[conditions].T]
+        X = tucker.synthesize([U[own] for U, own in zip(tucker.mode_matrices, codes, strict=True)])
+        y = pd.Series(targets[people], name=next(iter(grid.aliases), None))
+        factors = pd.DataFrame(
+            {grid.names[m]: grid.levels[m][codes[m]] for m in range(1, len(codes))}, y.index
+        )
+        twin = copy(self)
+        twin.n_components = dict(self.n_components_)
+        with silent_ranks():
+            twin.fit(self._as_samples(X), y, factors)
+        twin.n_components = self.n_components
+        copy_attributes(self, twin, ["feature_names_in_", "_unit"])
+        return twin
 
     def _data_tensor(self, X: Array, grid: Grid) -> GramSource:
         """The tensor D, with a mode for each factor and the features last."""

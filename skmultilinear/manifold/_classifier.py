@@ -1,6 +1,7 @@
 """Multi-view recognition by nonlinear tensor decomposition."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -260,6 +261,12 @@ class NonlinearTensorFaceClassifier(
         """
         check_is_fitted(self)
         return self._as_samples(self._model.synthesize(table))
+
+    def _unlearn(self, labels: pd.Index) -> ManifoldModel:
+        model, self.n_components_ = self._model.forgotten(labels), copy(self.n_components_)
+        self.n_components_[TARGET] = model.trained.signatures.shape[1]
+        self.mean_ = model.trained.generator.span.mean.reshape(self.sample_shape_)
+        return model
 
     def _arrange(self, grid: Grid, X: Array) -> Grid:
         if len(grid.names) > 1 and is_measured(grid, view := grid.view_mode(self.view)):

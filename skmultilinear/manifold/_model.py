@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skmultilinear._backend import Array, Block, map_blocks, row_slices
-from skmultilinear._core import Model, Samples
+from skmultilinear._core import Gallery, Model, Samples, trained_who_stay
 from skmultilinear._labels import FactorDict, allowed_cells, present
 from skmultilinear._linalg import sample_mean
 from skmultilinear.manifold._axis import ViewAxis
@@ -16,6 +16,7 @@ from skmultilinear.manifold._cells import ViewModes
 from skmultilinear.manifold._enrolment import newcomers
 from skmultilinear.manifold._generator import ImageGenerator
 from skmultilinear.manifold._inference import STEPS_BETWEEN_VIEWS, Estimate, Held, Inference
+from skmultilinear.manifold._learning import identity_signatures
 from skmultilinear.manifold._manifolds import ViewManifold
 
 
@@ -84,13 +85,27 @@ class ManifoldModel(Model):
         sample_mean(X)  # which refuses NaN
         known = self.known(factors)
         known = np.c_[self.modes.views(known), self.modes.others(known)]
-        gallery, entries = self.gallery.with_samples(y, Samples(X, known))
-        new = newcomers(gallery.samples_of(entries), self.trained, self.terms, self.modes.sizes)
-        gallery, old = gallery.with_templates(entries, new), self.trained.generator
-        generator = ImageGenerator.of(gallery.templates["images"], old.span.mean, old.weights)
-        signatures = gallery.templates["signatures"]
-        inference = replace(self.trained, generator=generator, signatures=signatures)
-        return replace(self, gallery=gallery, inference=inference)
+        return self._with_newcomers(*self.gallery.with_samples(y, Samples(X, known)))
+
+    def forgotten(self, labels: pd.Index) -> Self:
+        """Without a trained person, the core and the mean are those of the others."""
+        gallery, old = self.gallery.without(labels), self.trained
+        if (n_trained := len(trained_who_stay(self.grid, labels))) == old.n_trained:
+            return self._with_gallery(gallery)
+        images = gallery.templates["images"][:n_trained].copy()
+        shift = images[:, :, 0].mean(axis=(0, 1))  # term 0 is the one with a coefficient of 1
+        images[:, :, 0] -= shift
+        rank = min(old.signatures.shape[1], n_trained)
+        signatures = identity_signatures(images, old.mapping, rank)
+        generator = ImageGenerator.of(
+            images, old.generator.span.mean + shift, old.generator.weights
+        )
+        trained = replace(old, generator=generator, signatures=signatures, n_trained=n_trained)
+        gallery = replace(gallery, templates={"images": images, "signatures": signatures})
+        model = replace(self, grid=self.grid.without_targets(labels), trained=trained)
+        if len(enrolled := np.arange(n_trained, len(gallery.owners))):
+            return model._with_newcomers(gallery, enrolled)
+        return model._with_gallery(gallery)
 
     def values_per_probe(self, n_features: int) -> int:
         """The products with everyone's images."""
@@ -106,6 +121,17 @@ class ManifoldModel(Model):
                 rows, views = present(factors[axis.name])
                 steps[rows] = axis.nearest(axis.read(views), self.views) if len(rows) else -1
         return codes
+
+    def _with_newcomers(self, gallery: Gallery, entries: Array) -> Self:
+        new = newcomers(gallery.samples_of(entries), self.trained, self.terms, self.modes.sizes)
+        return self._with_gallery(gallery.with_templates(entries, new))
+
+    def _with_gallery(self, gallery: Gallery) -> Self:
+        inference, old, templates = self.trained, self.trained.generator, gallery.templates
+        if len(gallery.owners) > inference.n_trained:
+            generator = ImageGenerator.of(templates["images"], old.span.mean, old.weights)
+            inference = replace(inference, generator=generator, signatures=templates["signatures"])
+        return replace(self, gallery=gallery, inference=inference)
 
     def _held(self, X: Array, known: Array | None) -> Held:
         if known is None:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array
-from skmultilinear._core import EnrollingRecognizer, on_snapshot
+from skmultilinear._core import EnrollingRecognizer, on_snapshot, trained_who_stay
 from skmultilinear._labels import RanksMixin, for_recognition, read_target
 from skmultilinear.decomposition import MultilinearPCA, TuckerModel
 from skmultilinear.projection._signatures import SignatureModel
@@ -68,6 +69,14 @@ class BasisRecognizer(RanksMixin, EnrollingRecognizer):
         self._read_as(basis)
         self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
         return basis.tucker_
+
+    def _unlearn(self, labels: pd.Index) -> SignatureModel:
+        model = self._model.forgotten(labels)
+        if len(trained := trained_who_stay(model.grid, labels)) == model.grid.shape[0]:
+            return model
+        self.basis_ = basis = self.basis_._refitted(trained)
+        self.n_components_, self.n_iter_ = basis.n_components_, basis.n_iter_
+        return model.rebased(basis.tucker_)
 
     def _unfitted_basis(self) -> MultilinearPCA:
         if self.basis is None:

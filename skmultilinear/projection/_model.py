@@ -30,6 +30,12 @@ class ProjectionModel(SignatureModel):
         gallery = trained_gallery(tucker, y, directions=unit(projector.damp(targets)))
         return cls(tucker.grid, gallery, tucker, projector, others, list(map(unit, others)))
 
+    def like(self, tucker: TuckerModel) -> Self:
+        """With a projector of the same settings."""
+        old = self.projector
+        projector = Projector.of(tucker, old.alpha, old.init, old.max_iter, old.tol)
+        return self.learn(tucker, projector, self.gallery.classes)
+
     def scores(self, X: Array, known: Array | None = None) -> Array:
         """The target's cosines or, at rank 1, the share of the probe that each explains."""
         if self.tucker.ranks[0] > 1:

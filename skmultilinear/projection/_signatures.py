@@ -24,6 +24,10 @@ class SignatureModel(Model):
     def joint_signature(self, X: Array, codes: Array) -> Array:
         """One target signature from one person's samples and the levels known for them."""
 
+    @abstractmethod
+    def like(self, tucker: TuckerModel) -> Self:
+        """The model of another basis, with the same settings and only its trained targets."""
+
     @property
     def signatures(self) -> Array:
         """Of shape (n_entries, rank)."""
@@ -32,10 +36,20 @@ class SignatureModel(Model):
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
         """The model with a signature for each label in y, from all its enrolled samples."""
         new = Samples(cast_like(X, self.signatures), self.grid.known_codes(factors))
-        gallery, entries = self.gallery.with_samples(y, new)
-        signatures = [self.joint_signature(*own) for own in gallery.samples_of(entries)]
-        templates = self.newcomer_templates(namespace(X).stack(signatures))
-        return replace(self, gallery=gallery.with_templates(entries, templates))
+        return self._with_signatures(*self.gallery.with_samples(y, new))
+
+    def rebased(self, tucker: TuckerModel) -> Self:
+        """On a new basis for the gallery's trained targets, with the others enrolled on it."""
+        model, entries = (
+            self.like(tucker),
+            np.arange(tucker.grid.shape[0], len(self.gallery.owners)),
+        )
+        gallery = replace(self.gallery, templates=model.gallery.templates)
+        return (
+            model._with_signatures(gallery, entries)
+            if len(entries)
+            else replace(model, gallery=gallery)
+        )
 
     def newcomer_templates(self, signatures: Array) -> dict[str, Array]:
         """What the gallery keeps of enrolled signatures."""
@@ -64,6 +78,11 @@ class SignatureModel(Model):
             for index, row in enumerate(rows.tolist()):
                 samples[row, ...] = predicted[index, ...]
         return samples
+
+    def _with_signatures(self, gallery: Gallery, entries: Array) -> Self:
+        signatures = [self.joint_signature(*own) for own in gallery.samples_of(entries)]
+        templates = self.newcomer_templates(namespace(self.signatures).stack(signatures))
+        return replace(self, gallery=gallery.with_templates(entries, templates))
 
 
 def trained_gallery(tucker: TuckerModel, y: Any, **templates: Array) -> Gallery:

@@ -46,6 +46,10 @@ class SliceModel(SignatureModel):
         inverses = map_rows(partial(ridge_inverse, alpha=alpha), grams, 4 * rank**2, Block.CACHE)
         return cls(tucker.grid, trained_gallery(tucker, y), tucker, weights, grams, inverses, alpha)
 
+    def like(self, tucker: TuckerModel) -> Self:
+        """With the same ridge."""
+        return self.learn(tucker, self.alpha, self.gallery.classes)
+
     def scores(self, X: Array, known: Array | None = None) -> Array:
         """Minus the least ``|p - r_c|`` over the slices, for each signature p."""
         xp = namespace(X)

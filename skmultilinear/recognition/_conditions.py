@@ -103,6 +103,15 @@ class Conditions:
         means = namespace(features).concat([self.means, Groups(groups).means(take(features, rows))])
         return replace(self, means=means), rows, n_conditions + groups
 
+    def narrowed(self, kept: Array, means: Array) -> Self:
+        """With only some of the conditions, which ascend, and with new means for those."""
+        labelled, n_trained = self.labelled, int(np.searchsorted(kept, self.n_trained))
+        if labelled is not None:
+            stays = np.isin(labelled.conditions, kept)
+            numbers = np.searchsorted(kept, labelled.conditions[stays])
+            labelled = Labelled(labelled.levels[stays], numbers) if n_trained else None
+        return replace(self, means=means, labelled=labelled, n_trained=n_trained or len(kept))
+
     def assign(self, features: Array, levels: Array, preferred: Array | None = None) -> Array:
         """The nearest condition among those that contradict each sample's known levels least.
 

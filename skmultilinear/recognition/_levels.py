@@ -109,9 +109,9 @@ class LevelEstimator:
 def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Array) -> Array:
     """Each factor's code, (n, n_factors), for probes that show these entries.
 
-    That of a measured factor may lie between two bins.
+    That of a measured factor may lie between two bins. It is -1 if no sample has that factor.
     """
-    found = np.zeros((len(values), exemplars.levels.shape[1]))
+    found = np.tile(exemplars.levels.max(axis=0).astype(float), (len(values), 1))
     for estimator in _estimators(exemplars, grid):
         for (factor, codes), costs in zip(
             estimator.answers.items(), estimator(values), strict=True
@@ -119,7 +119,8 @@ def estimate_levels(exemplars: Exemplars, grid: Grid, values: Array, entries: Ar
             best = _lowest(costs) if factor + 1 in grid.reaches else costs.argmin(axis=1)
             found[:, factor] = np.interp(best, np.arange(len(codes)), codes)
     for factor in grid.personal:
-        found[:, factor] = _personal_levels(exemplars, factor, values, entries)
+        if found[0, factor] >= 0:
+            found[:, factor] = _personal_levels(exemplars, factor, values, entries)
     return found
 
 
@@ -128,7 +129,7 @@ def _estimators(exemplars: Exemplars, grid: Grid) -> list[LevelEstimator]:
     """Learnt on first use, as most models are never asked. Like gaps share the work."""
     by_gaps = defaultdict(list)
     for factor, codes in enumerate(exemplars.levels.T):
-        if grid.shape[factor + 1] > 1 and factor not in grid.personal:
+        if len(np.unique(codes[codes >= 0])) > 1 and factor not in grid.personal:
             by_gaps[(codes < 0).tobytes()].append(factor)
     return [own for factors in by_gaps.values() for own in _learn(exemplars, factors)]
 

@@ -1,7 +1,7 @@
 """The scorers of one kind of features, and the templates that they make of people."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -75,6 +75,23 @@ class Matcher:
             for i, field in enumerate(scorer.fields)
         }
 
+    def confined(self, features: Array, owners: Array) -> Self:
+        """With scorers that hold no sample other than these."""
+        scorers = {name: own.confined(features, owners) for name, own in self.scorers.items()}
+        return replace(self, scorers=scorers)
+
+    def renumbered(self, entries: Array) -> Self:
+        """For a gallery in which entry i has become ``entries[i]``."""
+        return replace(
+            self, population=replace(self.population, donors=entries[self.population.donors])
+        )
+
+    def with_donors(self, features: Array, entries: Array, conditions: Array) -> Self:
+        """With a population that is learnt anew from these samples of the gallery's entries."""
+        people, owners = np.unique(entries, return_inverse=True)
+        population = Population.learn(features, owners, conditions, self.population.parts)
+        return replace(self, population=replace(population, donors=people[population.donors]))
+
     def scores(self, name: str, features: Array, templates: Templates) -> Array:
         """One scorer's scores, of shape (n, n_people)."""
         scorer = self.scorers[name]
@@ -121,14 +138,16 @@ class Matcher:
         owners = owners[rows]
         cells = owners * cell_weights.shape[1] + conditions[rows]
         ranks, counts = rank_in_group(owners), np.bincount(owners)
-        index, weights = np.zeros((2, len(counts), counts.max()))
+        # Spare slots have no weight, and repeat a sample of their own person.
+        index = rows[ranks == 0, None].repeat(counts.max(), axis=1)
+        weights = np.zeros(index.shape)
         index[owners, ranks] = rows
         weights[owners, ranks] = cell_weights.flat[cells] / np.bincount(cells)[cells]
         weights *= self.population.support.sum() / weights.sum(axis=1, keepdims=True)
 
         def learn(people: slice) -> tuple[Array, ...]:
             own = np.s_[people, : counts[people].max()]
-            samples = take(features, index[own].astype(np.intp).ravel())
+            samples = take(features, index[own].ravel())
             samples = xp.reshape(samples, (*weights[own].shape, -1))
             return scorer.templates(samples, cast_like(weights[own], features))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import pairwise
 from operator import add, mul
 from typing import Any, NamedTuple, Self
 
@@ -21,8 +20,8 @@ from skmultilinear._backend import (
     to_device,
     to_host,
 )
-from skmultilinear._core import Gallery, Model, Samples
-from skmultilinear._labels import FactorDict, Grid
+from skmultilinear._core import Gallery
+from skmultilinear._labels import FactorDict, Grid, as_index, objects
 from skmultilinear._linalg import dots, unit
 from skmultilinear.recognition._adaptation import (
     TRAINED,
@@ -31,34 +30,15 @@ from skmultilinear.recognition._adaptation import (
     conditioned,
     new_batch,
 )
-from skmultilinear.recognition._conditions import Conditions, canonical_order
-from skmultilinear.recognition._exemplars import CONDITION, FREE, Exemplars, source_columns
+from skmultilinear.recognition._conditions import canonical_order
+from skmultilinear.recognition._exemplars import Exemplars
 from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
-from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._priors import log_priors
 from skmultilinear.recognition._sources import Extracted, Source
+from skmultilinear.recognition._templates import Table, TemplateModel
 from skmultilinear.recognition._trial import Selection, Trial, Weight
-
-
-class Table(NamedTuple):
-    """The samples of some entries, sorted by owner and condition. Owner i is ``entries[i]``."""
-
-    values: Array
-    known: Array
-    owners: Array
-    entries: Array
-
-    @property
-    def conditions(self) -> Array:
-        """The condition of each sample."""
-        return self.known[:, CONDITION]
-
-    def people(self) -> list[Samples]:
-        """Each entry's samples."""
-        ends = pairwise(np.searchsorted(self.owners, np.arange(len(self.entries) + 1)).tolist())
-        return [Samples(self.values[a:b, :], self.known[a:b]) for a, b in ends]
 
 
 class Probes(NamedTuple):
@@ -69,16 +49,9 @@ class Probes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FusedModel(Model):
-    """Sources of features, a matcher for each, how their scores add up, and the gallery.
+class FusedModel(TemplateModel):
+    """How the scorers' scores add up, and what adaptation and the priors add to them."""
 
-    The first source is the *guide*: it also tells the conditions. A sample in the gallery is all
-    its features, side by side.
-    """
-
-    sources: tuple[Source, ...]
-    conditions: Conditions
-    matchers: Mapping[str, Matcher]
     weights: Mapping[tuple[str, str], Weight]  # by source and scorer
     calibration: Calibration
     priors: Mapping[Any, float]  # as logs, by label
@@ -112,17 +85,15 @@ class FusedModel(Model):
             )
             for source, features in zip(sources, parts, strict=True)
         }
-        known = np.c_[assigned, np.zeros_like(assigned), labels[:, 1:]]
+        known = np.c_[assigned, np.zeros((len(labels), 2), np.intp), labels[:, 1:]]
         table = Table(
             namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])
         )
         gallery = Gallery.of(grid.levels[0], y, table.people())
+        # Only the gallery holds the names, so that a forgotten one is gone.
+        grid = grid.with_factor(0, pd.RangeIndex(grid.shape[0]), grid.codes[:, 0])
         shared = tuple(sources), conditions, matchers, weights, selection.calibration
         return cls(grid, gallery, *shared, priors)._with_templates(table)
-
-    def extract(self, X: Array) -> dict[str, Array]:
-        """The features of flat samples, by source."""
-        return {source.name: source.extract(X) for source in self.sources}
 
     def known(self, factors: pd.DataFrame) -> Array:
         """With the factors and levels that adaptation has added."""
@@ -151,8 +122,9 @@ class FusedModel(Model):
         grid = self._vocabulary
         for mode, codes in enumerate(estimates.T[1:], start=1):
             levels = grid.levels[mode]
-            if not len(levels):
-                labels.append(pd.Index([None] * len(codes)))
+            if np.any(codes < 0):
+                known = objects([*levels.tolist(), None])
+                labels.append(as_index(known[np.round(codes).astype(np.intp)]))
             elif mode in self.grid.reaches:
                 labels.append(pd.Index(np.interp(codes, np.arange(len(levels)), levels)))
             else:
@@ -215,6 +187,14 @@ class FusedModel(Model):
             adaptation=adaptation.relearnt(batch.select(conditions != TRAINED), model._trained),
         )
 
+    def forgotten(self, labels: pd.Index) -> Self:
+        """The model less some people, under the adapted conditions too."""
+        model = self._without(labels)
+        if self.adaptation is None:
+            return model
+        stays = self.gallery.stays(labels)
+        return replace(model, adaptation=self.adaptation.without(stays, model._trained))
+
     @property
     def _trained(self) -> Trained:
         def score(values: Array) -> Array:
@@ -235,31 +215,6 @@ class FusedModel(Model):
     @property
     def _log_priors(self) -> Array:
         return log_priors(self.priors, self.gallery.levels[self.gallery.owners])
-
-    def _with_samples(self, extracted: Mapping[str, Array], y: pd.Series, known: Array) -> Self:
-        """Their templates are made just as in :meth:`learn`."""
-        features, sizes = list(extracted.values()), self.grid.shape[1:]
-        levels = known[:, : len(sizes)]
-        levels = np.where(levels < sizes, levels, -1)
-        assigned = self.conditions.assign(features[0], levels)
-        free = self.conditions.is_guessed(levels)
-        new = Samples(
-            namespace(features[0]).concat(features, axis=1), np.c_[assigned, free, levels]
-        )
-        gallery, changed = self.gallery.with_samples(y, new)
-        model = replace(self, gallery=gallery)
-        table = model._table(changed)
-        guide, free = self._guide(table.values), table.known[:, FREE] == 1
-        conditions, strays, own = self.conditions.widened(guide, table.owners, free)
-        if not len(strays):
-            return model._with_templates(table)
-        # Whoever alone covered a condition would attract every probe there, so all must cover it.
-        table.known[strays, CONDITION], table.known[strays, FREE] = own, 0
-        people = dict(zip(changed.tolist(), table.people(), strict=True))
-        samples = tuple(people.get(entry, own) for entry, own in enumerate(gallery.samples))
-        return replace(
-            self, conditions=conditions, gallery=replace(gallery, samples=samples)
-        )._relearnt()
 
     def _log_likelihoods(self, features: Mapping[str, Array]) -> Array:
         """By the scorers alone, which take no account of a probe's condition."""
@@ -298,38 +253,6 @@ class FusedModel(Model):
         for (source, scorer), weight in self.weights.items():
             matcher = self.matchers[source]
             yield weight.scale * matcher.scores(scorer, features[source], self.gallery.templates)
-
-    def _relearnt(self) -> Self:
-        """With the populations and all templates made anew from the gallery's samples."""
-        table, matchers = self._table(np.arange(len(self.gallery.owners))), {}
-        for name, features in self._split(table.values).items():
-            parts = self.matchers[name].population.parts
-            population = Population.learn(features, table.owners, table.conditions, parts)
-            matchers[name] = replace(self.matchers[name], population=population)
-        return replace(self, matchers=matchers)._with_templates(table)
-
-    def _table(self, entries: Array) -> Table:
-        people = self.gallery.samples_of(entries)
-        owners = np.repeat(np.arange(len(people)), [len(own.conditions) for own in people])
-        samples = Samples.join(people)
-        guide, conditions = self._guide(samples.values), samples.conditions[:, CONDITION]
-        values, known = samples.select(canonical_order(guide, owners, conditions))
-        return Table(values, known, owners, entries)
-
-    def _with_templates(self, table: Table) -> Self:
-        templates: dict[str, Array] = {}
-        for name, features in self._split(table.values).items():
-            own = features, table.owners, table.conditions, table.entries
-            templates.update(self.matchers[name].templates(*own))
-        return replace(self, gallery=self.gallery.with_templates(table.entries, templates))
-
-    def _split(self, values: Array) -> dict[str, Array]:
-        """Gallery samples as features, by source."""
-        columns = source_columns(self.sources)
-        return {s.name: values[:, own] for s, own in zip(self.sources, columns, strict=True)}
-
-    def _guide(self, values: Array) -> Array:
-        return values[:, : self.sources[0].extractor.size]
 
 
 def _side_by_side(features: Mapping[str, Array]) -> Array:

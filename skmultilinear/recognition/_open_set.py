@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from skmultilinear._backend import Array, to_host, warn
 from skmultilinear._core import (
     KnownFactorsMixin,
+    NobodyLeft,
     adapt,
     ask,
     atomic,
@@ -22,9 +23,12 @@ from skmultilinear._core import (
     enroll,
     find_step,
     fitted_steps,
+    forget,
     given,
     is_picture,
+    labels_to_forget,
     on_snapshot,
+    predict_candidates,
     predict_factors,
     route_to_fit,
     sliceable,
@@ -36,6 +40,7 @@ from skmultilinear._labels import (
     accuracy,
     as_index,
     check_kind,
+    dropped,
     encode,
     join,
     kind,
@@ -48,7 +53,7 @@ from skmultilinear.recognition._classifier import MultilinearClassifier
 from skmultilinear.recognition._image import ImageRecognizer
 from skmultilinear.recognition._refitting import check_recognizer, fitted, fitted_on
 from skmultilinear.recognition._rehearsal import Rehearsal, twin
-from skmultilinear.recognition._threshold import threshold
+from skmultilinear.recognition._threshold import MIN_PEOPLE, threshold
 
 N_CHECKED = 200  # training samples, enough to tell whether most are rejected
 
@@ -68,9 +73,9 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
     A probe is accepted if its ``score_samples`` is above a threshold. To set that, copies of the
-    recogniser each lack some of the people, who then stand in for strangers. ``enroll`` keeps the
-    copies up to date, so the threshold follows the gallery. The fewer the people, the more it errs
-    towards rejecting.
+    recogniser each lack some of the people, who then stand in for strangers. ``enroll`` and
+    ``forget`` keep the copies up to date, so the threshold follows the gallery. The fewer the
+    people, the more it errs towards rejecting.
 
     Parameters
     ----------
@@ -227,6 +232,29 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
         table[TARGET] = self._answers(as_index(table[TARGET]), accepted)
         return table
 
+    @on_snapshot
+    def predict_candidates(self, X: Any, k: int = 5, factors: Any = None) -> pd.DataFrame:
+        """List the likeliest known targets of each sample, and say whether it is a stranger.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The probes.
+        k : int, default=5
+            How many for each probe.
+        factors : DataFrame, Series or array of shape (n_samples, n_factors), optional
+            Any of the probes' conditions that are known.
+
+        Returns
+        -------
+        DataFrame of shape (n_samples * k, n_columns)
+            The recogniser's candidates, and ``accepted``, which is False in all rows of a probe
+            that ``predict`` takes for a stranger.
+        """
+        accepted = to_host(self.score_samples(X, factors)) > self.threshold_
+        table = predict_candidates(self.estimator_, sliceable(X), k, factors)
+        return table.assign(accepted=accepted.repeat(len(table) // len(accepted)))
+
     @_estimator_has("decision_function")
     @on_snapshot
     def decision_function(self, X: Any, factors: Any = None) -> Array:
@@ -356,6 +384,43 @@ class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, 
             rehearsals.append(rehearsal)
         self._rehearsals = tuple(rehearsals)
         self._set_threshold(X)
+        return self
+
+    @atomic
+    def forget(self, labels: Any) -> Self:
+        """Remove people from the recogniser and from its copies, and set the threshold anew.
+
+        Parameters
+        ----------
+        labels : label or array-like of labels
+            Some of ``classes_``, but not all.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        check_is_fitted(self)
+        if not len(labels := labels_to_forget(labels, self._levels)):
+            return self
+        self.estimator_ = forget(twin(self.estimator_), labels)
+        self._set_classes(levels := dropped(self._levels, labels))
+        rehearsals = []
+        for rehearsal in self._rehearsals:
+            try:
+                rehearsals.append(rehearsal.without(labels))
+            except NobodyLeft:  # it waits for newcomers
+                rehearsals.append(Rehearsal(self.estimator_, levels[:0]))
+        self._rehearsals = tuple(rehearsals)
+        found = threshold(rehearsals, len(levels), self._rate)
+        if len(levels) < MIN_PEOPLE:
+            warn(
+                f"Under {MIN_PEOPLE} people cannot set a threshold, so everyone is rejected until "
+                "more are enrolled."
+            )
+        # If too few stand-ins for strangers are left, the larger gallery's threshold still holds.
+        if np.isfinite(found) or len(levels) < MIN_PEOPLE:
+            self.threshold_ = found
         return self
 
     @available_if(lambda self: _can_adapt(getattr(self, "estimator_", self.estimator)))

@@ -13,14 +13,16 @@ from skmultilinear._core import (
     enroll,
     find_step,
     fitted_steps,
+    forget,
     join_rows,
     take_rows,
     transform_through,
 )
-from skmultilinear._labels import encode, join, positions
+from skmultilinear._labels import dropped, encode, join, positions
 from skmultilinear._linalg import evenly_spaced, rank_in_group
 
-# Strangers' samples in each rehearsal. Those that are kept are scored again at every enrolment.
+# Strangers' samples: those of one call that are scored, and those of them that are kept. Kept ones
+# are scored again at every enrolment. Later people keep ever fewer, and none pushes others' out.
 MAX_SCORED, MAX_KEPT = 2000, 300
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 
@@ -31,6 +33,10 @@ class Strangers(NamedTuple):
     samples: Any
     owners: Array  # each one's position among the absent people
     scores: Array
+
+    def select(self, rows: Array) -> "Strangers":
+        """Some of the samples."""
+        return Strangers(*(take_rows(part, rows) for part in self))
 
 
 @dataclass(frozen=True)
@@ -46,27 +52,45 @@ class Rehearsal:
         labels = encode(y, by_value=True)[1]
         absent = join(self.absent, labels[positions(self.absent, labels) < 0])
         owners = positions(absent, y)
+        earlier = np.zeros(0, np.intp) if self.strangers is None else self.strangers.owners
+        room = MAX_KEPT * len(labels) // len(absent) - np.isin(earlier, owners).sum()
+        if room <= 0:
+            return replace(self, absent=absent)
         rows = np.sort(_spread_over(np.arange(len(y)), owners, MAX_SCORED))
         samples = transform_through(
             find_step(self.estimator, "score_samples")[0], take_rows(X, rows)
         )
         new = Strangers(samples, owners[rows], _scores(self.estimator, samples))
+        new = deepcopy(new.select(_spread_over(new.scores, new.owners, room)))
         if self.strangers is not None:
             new = Strangers(*map(join_rows, self.strangers, new))
-        rows = _spread_over(new.scores, new.owners, MAX_KEPT)
-        kept = Strangers(*(deepcopy(take_rows(part, rows)) for part in new))
-        return replace(self, absent=absent, strangers=kept)
+        return replace(self, absent=absent, strangers=new)
 
     def with_known(self, X: Any, y: pd.Series, factors: pd.DataFrame) -> Self:
         """With more samples in the recogniser's gallery, and the strangers scored against them."""
-        estimator, strangers = enroll(twin(self.estimator), X, y, factors), self.strangers
+        return self._with_estimator(enroll(twin(self.estimator), X, y, factors))
+
+    def without(self, labels: pd.Index) -> Self:
+        """Without some people, be they known to the recogniser or strangers."""
+        absent, strangers = dropped(self.absent, labels), self.strangers
         if strangers is not None:
+            owners = positions(absent, self.absent)[strangers.owners]
+            rows = np.flatnonzero(owners >= 0)
+            strangers = strangers._replace(owners=owners).select(rows) if len(rows) else None
+        rest, known = (
+            replace(self, absent=absent, strangers=strangers),
+            dropped(labels, self.absent),
+        )
+        return rest._with_estimator(forget(twin(self.estimator), known)) if len(known) else rest
+
+    def _with_estimator(self, estimator: Any) -> Self:
+        if (strangers := self.strangers) is not None:
             strangers = strangers._replace(scores=_scores(estimator, strangers.samples))
         return replace(self, estimator=estimator, strangers=strangers)
 
 
 def twin(estimator: Any) -> Any:
-    """A copy of an estimator to enrol or adapt. It shares what those cannot change."""
+    """A copy of an estimator to enrol, adapt or forget with. It shares what those cannot change."""
     *earlier, last = fitted_steps(estimator)
     shared = {id(step): step for step in earlier}
     if isinstance(last, Recognizer):  # which replaces its state, and never changes it

@@ -20,7 +20,8 @@ def threshold(rehearsals: Sequence[Rehearsal], n_people: int, rate: float) -> fl
         return np.inf
     scores = np.concatenate([own.scores for own in tried]).astype(float)
     people = renumbered(np.concatenate([o.owners * len(tried) + i for i, o in enumerate(tried)]))
-    n_tried = int(people.max()) + 1
+    if (n_tried := int(people.max()) + 1) == 1:
+        return np.inf
     weights = 1 / (n_tried * np.bincount(people)[people])
 
     # A stranger is rejected only if every known person rejects them, and the rehearsals lack some.

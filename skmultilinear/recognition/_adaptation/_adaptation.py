@@ -31,6 +31,11 @@ class Adaptation:
     levels: Array  # (n_conditions, n_factors); -1 where a condition has no name
     groups: tuple[Group, ...]
     gate: Gate
+    n_known: int = 0  # the gallery's first entries, who were there at the last call to `adapt`
+    # While everyone who was there then still is: the gallery's number of samples then, and, once
+    # enrolment has changed the groups, what that call had learnt. Forgetting can come back to it.
+    n_samples: int | None = None
+    taught: "Adaptation | None" = None
 
     @classmethod
     def of(cls, grid: Grid, exemplars: Exemplars) -> Self:
@@ -48,7 +53,8 @@ class Adaptation:
         known = completed(vocabulary.telling(vocabulary.grid.known_codes(factors)), values)
         added = known.shape[1] - self.levels.shape[1]
         levels = np.pad(self.levels, [(0, 0), (0, added)], constant_values=-1)
-        grown = replace(self, vocabulary=vocabulary, levels=levels)
+        sizes = len(exemplars.people), len(exemplars.owners)
+        grown = type(self)(vocabulary, levels, self.groups, self.gate, *sizes)
         patterns, which = distinct_rows(known)
         batch = new_batch(values, which, labels, exemplars)
         parts = (batch.select(which == i) for i in range(len(patterns)))
@@ -64,8 +70,34 @@ class Adaptation:
     def relearnt(self, more: Batch, trained: Trained) -> Self:
         """Learnt anew for a gallery that has changed, with some more samples."""
         batches = [new_batch(*group.batch[:3], trained.exemplars) for group in self.groups]
-        emptied = replace(self, groups=(), gate=Gate.of(trained.exemplars))
+        taught = None if self.n_samples is None else self.taught or self
+        emptied = replace(self, groups=(), gate=Gate.of(trained.exemplars), taught=taught)
         return emptied._learnt([*batches, more], trained)
+
+    def without(self, stays: Array, trained: Trained) -> "Adaptation":
+        """For a gallery in which only a mask of the entries `stays`.
+
+        The others' labelled samples go, and so do those that ``adapt`` took for theirs.
+        """
+        exemplars, known = trained.exemplars, stays[: self.n_known]
+        if known.all() and self.taught is not None and len(exemplars.owners) == self.n_samples:
+            return self.taught
+        entries, parts = np.r_[np.cumsum(stays) - 1, -1], []
+        for group in self.groups:
+            values, conditions, labels, _ = group.batch
+            rows = stays[group.guesses] | ((labels < 0) & (group.guesses >= self.n_known))
+            parts.append(
+                new_batch(values[rows], conditions[rows], entries[labels[rows]], exemplars)
+            )
+        rest = replace(self, groups=(), gate=Gate.of(exemplars))
+        if not known.all():
+            rest = replace(rest, n_known=int(known.sum()), n_samples=None, taught=None)
+        if not parts:
+            return rest
+        batch = Batch.join(parts)
+        kept, conditions = np.unique(batch.conditions, return_inverse=True)
+        rest = replace(rest, levels=self.levels[kept])
+        return rest._learnt([batch._replace(conditions=conditions)], trained)
 
     def conditions(self, values: Array, known: Array | None, exemplars: Exemplars) -> Array:
         """The added condition that each probe is under, or TRAINED."""
@@ -99,6 +131,8 @@ class Adaptation:
         return -1
 
     def _learnt(self, parts: Sequence[Batch], trained: Trained) -> Self:
+        if not any(len(part.labels) for part in parts):
+            return self
         batches = packed(Batch.join(parts), trained.exemplars, learns_together(trained.exemplars))
         new = Teacher(trained, self.levels, self.gate).groups(batches, self.groups)
         gate = self.gate.with_batches([own.batch._replace(labels=own.guesses) for own in new])

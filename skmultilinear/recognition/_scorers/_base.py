@@ -26,6 +26,10 @@ class Scorer(ABC):
     def values_per_sample(self) -> int:
         """About how many numbers the temporary arrays hold for each feature vector."""
 
+    def confined(self, features: Array, owners: Array) -> "Scorer":
+        """The scorer that holds no sample other than these. Most hold none."""
+        return self
+
     @abstractmethod
     def embed(self, features: Array) -> Array:
         """Vectors, of shape (n, d), whose cosines say how alike two samples are."""

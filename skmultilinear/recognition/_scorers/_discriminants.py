@@ -66,6 +66,9 @@ class KernelDiscriminant(Scorer):
         matrix = whitener(spread.within + RIDGE * gram / len(chosen), 1e-3)
         return cls(embedding, landmarks, spread.embedding(matrix))
 
+    def confined(self, features: Array, owners: Array) -> Self:
+        return self.learn(self.embedding, features, owners)
+
     @property
     def values_per_sample(self) -> int:
         return self.embedding.matrix.shape[0] + 3 * self.landmarks.shape[0]

@@ -1,0 +1,154 @@
+"""The half of our model that keeps the gallery: people's samples, and the templates made of them.
+
+A sample is a *founder* if the populations are learnt from it. Those are the trained samples, and
+all that were there when enrolment last added a condition. So what people share follows from the
+gallery alone, and forgetting a newcomer takes back whatever their enrolment changed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skmultilinear._backend import Array, namespace, take
+from skmultilinear._core import Model, Samples
+from skmultilinear._linalg import Groups
+from skmultilinear.recognition._conditions import Conditions, canonical_order
+from skmultilinear.recognition._exemplars import CONDITION, FREE, SINCE, source_columns
+from skmultilinear.recognition._matcher import Matcher
+from skmultilinear.recognition._sources import Source
+
+
+class Table(NamedTuple):
+    """The samples of some entries, sorted by owner and condition. Owner i is ``entries[i]``."""
+
+    values: Array
+    known: Array
+    owners: Array
+    entries: Array
+
+    @property
+    def conditions(self) -> Array:
+        """The condition of each sample."""
+        return self.known[:, CONDITION]
+
+    def people(self) -> list[Samples]:
+        """Each entry's samples."""
+        ends = pairwise(np.searchsorted(self.owners, np.arange(len(self.entries) + 1)).tolist())
+        return [Samples(self.values[a:b, :], self.known[a:b]) for a, b in ends]
+
+
+@dataclass(frozen=True, eq=False)
+class TemplateModel(Model):
+    """Sources of features, a matcher for each, and the conditions that every template covers.
+
+    The first source is the *guide*: it also tells the conditions. A sample in the gallery is all
+    its features, side by side.
+    """
+
+    sources: tuple[Source, ...]
+    conditions: Conditions
+    matchers: Mapping[str, Matcher]
+
+    def extract(self, X: Array) -> dict[str, Array]:
+        """The features of flat samples, by source."""
+        return {source.name: source.extract(X) for source in self.sources}
+
+    def _with_samples(self, extracted: Mapping[str, Array], y: pd.Series, known: Array) -> Self:
+        """Their templates are made just as the trained people's were."""
+        features, sizes = list(extracted.values()), self.grid.shape[1:]
+        levels = known[:, : len(sizes)]
+        levels = np.where(levels < sizes, levels, -1)
+        assigned = self.conditions.assign(features[0], levels)
+        free = self.conditions.is_guessed(levels)
+        since = np.full(len(levels), self.conditions.means.shape[0])
+        new = Samples(
+            namespace(features[0]).concat(features, axis=1), np.c_[assigned, free, since, levels]
+        )
+        gallery, changed = self.gallery.with_samples(y, new)
+        model = replace(self, gallery=gallery)
+        table = model._table(changed)
+        guide, free = self._guide(table.values), table.known[:, FREE] == 1
+        conditions, strays, own = self.conditions.widened(guide, table.owners, free)
+        if not len(strays):
+            return model._with_templates(table)
+        # Whoever alone covered a condition would attract every probe there, so all must cover it.
+        table.known[strays, CONDITION], table.known[strays, FREE] = own, 0
+        return model._relearnt(conditions, table)
+
+    def _without(self, labels: pd.Index) -> Self:
+        """Without these people's samples, their templates, and their cells as donors."""
+        stays, n_conditions = self.gallery.stays(labels), self.conditions.means.shape[0]
+        first = min(
+            own.conditions[:, SINCE].min()
+            for own in self.gallery.samples_of(np.flatnonzero(~stays))
+        )
+        model = replace(self, gallery=self.gallery.without(labels))
+        if first < n_conditions:
+            return model._refounded(lost_trained=first == 0)
+        entries = np.cumsum(stays) - 1
+        return replace(
+            model, matchers={name: own.renumbered(entries) for name, own in self.matchers.items()}
+        )
+
+    def _refounded(self, *, lost_trained: bool) -> Self:
+        """Once founders have gone. Those who stay take the place of any trained ones."""
+        table = self._table(np.arange(len(self.gallery.owners)))
+        kept, conditions = np.unique(table.conditions, return_inverse=True)
+        since = np.searchsorted(kept, table.known[:, SINCE]) * (not lost_trained)
+        # A condition's mean is of the samples that started it or, if those are gone, of its others.
+        is_orphan = ~np.isin(conditions, conditions[since <= conditions])
+        since[is_orphan] = conditions[is_orphan]
+        table.known[:, CONDITION], table.known[:, SINCE] = conditions, since
+        rows = np.flatnonzero(since <= conditions)
+        means = Groups(conditions[rows]).means(take(self._guide(table.values), rows))
+        matchers = dict(self.matchers)
+        if lost_trained:
+            for name, features in self._split(table.values).items():
+                matchers[name] = matchers[name].confined(features, table.owners)
+        else:
+            n_trained = self.conditions.n_trained
+            means[:n_trained, :] = self.conditions.means[:n_trained, :]
+        model = replace(self, matchers=matchers)
+        return model._relearnt(self.conditions.narrowed(kept, means), table)
+
+    def _relearnt(self, conditions: Conditions, changed: Table) -> Self:
+        """With other conditions and some changed samples, and so new populations and templates."""
+        people = dict(zip(changed.entries.tolist(), changed.people(), strict=True))
+        samples = tuple(people.get(entry, own) for entry, own in enumerate(self.gallery.samples))
+        model = replace(self, conditions=conditions, gallery=replace(self.gallery, samples=samples))
+        table = model._table(np.arange(len(samples)))
+        rows = np.flatnonzero(table.known[:, SINCE] < conditions.means.shape[0])
+        matchers = {
+            name: self.matchers[name].with_donors(
+                take(features, rows), table.owners[rows], table.conditions[rows]
+            )
+            for name, features in self._split(table.values).items()
+        }
+        return replace(model, matchers=matchers)._with_templates(table)
+
+    def _table(self, entries: Array) -> Table:
+        people = self.gallery.samples_of(entries)
+        owners = np.repeat(np.arange(len(people)), [len(own.conditions) for own in people])
+        samples = Samples.join(people)
+        guide, conditions = self._guide(samples.values), samples.conditions[:, CONDITION]
+        values, known = samples.select(canonical_order(guide, owners, conditions))
+        return Table(values, known, owners, entries)
+
+    def _with_templates(self, table: Table) -> Self:
+        templates: dict[str, Array] = {}
+        for name, features in self._split(table.values).items():
+            own = features, table.owners, table.conditions, table.entries
+            templates.update(self.matchers[name].templates(*own))
+        return replace(self, gallery=self.gallery.with_templates(table.entries, templates))
+
+    def _split(self, values: Array) -> dict[str, Array]:
+        """Gallery samples as features, by source."""
+        columns = source_columns(self.sources)
+        return {s.name: values[:, own] for s, own in zip(self.sources, columns, strict=True)}
+
+    def _guide(self, values: Array) -> Array:
+        return values[:, : self.sources[0].extractor.size]
