@@ -1,6 +1,6 @@
 """scikit-learn estimators for data formed by several causes at once."""
 
-from skmultilinear import algebra, datasets, manifold, model_selection, preprocessing
+from skmultilinear import algebra, datasets, manifold, model_selection, preprocessing, storage
 from skmultilinear._core import adapt, enroll, forget, predict_candidates, predict_factors
 from skmultilinear.decomposition import MultilinearICA, MultilinearPCA
 from skmultilinear.manifold import NonlinearTensorFaceClassifier, ViewBasedPCAClassifier
@@ -10,8 +10,9 @@ from skmultilinear.projection import (
     TensorFacesClassifier,
 )
 from skmultilinear.recognition import ImageRecognizer, MultilinearClassifier, OpenSetClassifier
+from skmultilinear.storage import load, save
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ImageRecognizer",
@@ -29,9 +30,12 @@ __all__ = [
     "datasets",
     "enroll",
     "forget",
+    "load",
     "manifold",
     "model_selection",
     "predict_candidates",
     "predict_factors",
     "preprocessing",
+    "save",
+    "storage",
 ]

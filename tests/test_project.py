@@ -14,7 +14,7 @@ PACKAGE = ROOT / "skmultilinear"
 LAYERS = [
     *("_backend", "_linalg", "_tensor", "algebra", "_labels", "_core"),
     *("decomposition", "preprocessing", "projection", "manifold", "recognition"),
-    *("model_selection", "datasets", "plotting", "_cli", "__main__", "__init__"),
+    *("model_selection", "storage", "datasets", "plotting", "_cli", "__main__", "__init__"),
 ]
 
 

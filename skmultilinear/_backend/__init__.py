@@ -26,6 +26,8 @@ from skmultilinear._backend._arrays import (
     zeros,
 )
 from skmultilinear._backend._budgets import (
+    MAX_BYTES,
+    MB,
     Block,
     batches,
     check_output,

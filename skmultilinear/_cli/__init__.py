@@ -1,3 +1,3 @@
 """The command line."""
 
-from skmultilinear._cli._compare import main
+from skmultilinear._cli._main import main

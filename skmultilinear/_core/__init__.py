@@ -39,12 +39,15 @@ from skmultilinear._core._images import (
     standardize,
 )
 from skmultilinear._core._model import Model
+from skmultilinear._core._pickles import VersionedMixin
 from skmultilinear._core._recognizer import (
     EnrollingRecognizer,
     KnownFactorsMixin,
     ProbabilityMixin,
     Recognizer,
+    record_of,
 )
+from skmultilinear._core._record import Record, RecordedBatch, recorded
 from skmultilinear._core._routing import (
     aliases_of_factors,
     count_rows,
@@ -58,7 +61,7 @@ from skmultilinear._core._routing import (
     take_rows,
 )
 from skmultilinear._core._state import atomic, on_snapshot
-from skmultilinear._core._units import OVERSHOOT, WHITES, PixelUnit
+from skmultilinear._core._units import OVERSHOOT, WHITES, PixelUnit, white_of
 from skmultilinear._core._validation import (
     check_auto,
     check_choice,

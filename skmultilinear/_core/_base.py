@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skmultilinear._backend import Array, namespace
+from skmultilinear._core._pickles import VersionedMixin
 from skmultilinear._core._units import PixelUnit
 from skmultilinear._core._validation import check_samples
 from skmultilinear._labels import Grid
@@ -20,7 +21,7 @@ INPUT_ATTRIBUTES = (
 )
 
 
-class FactorEstimator(BaseEstimator):
+class FactorEstimator(VersionedMixin, BaseEstimator):
     """An estimator with ``fit(X, y, factors=None)``."""
 
     __metadata_request__fit = {"factors": True}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from skmultilinear._backend import Array, namespace, to_host
 from skmultilinear._core._gallery import Gallery
+from skmultilinear._core._record import Record, recorded
 from skmultilinear._labels import FactorDict, Grid
 from skmultilinear._linalg import softmax
 
@@ -44,6 +45,12 @@ class Model(ABC):
     def forgotten(self, labels: pd.Index) -> Self:
         """The model less some people. A subclass that keeps more of them must drop that too."""
         return replace(self, gallery=self.gallery.without(labels))
+
+    def record(self, sample_shape: tuple[int, ...]) -> Record:
+        """By default the gallery's samples are whole, and their `conditions` are known codes."""
+        levels = self.grid.by_name([self.gallery.levels, *self.grid.levels[1:]])
+        batches = recorded(self.gallery, np.asarray, len(levels))
+        return Record(levels, {"sample": sample_shape}, batches)
 
     def values_per_probe(self, n_features: int) -> int:
         """About how many numbers the temporary arrays hold, which sets the size of the blocks."""

@@ -14,6 +14,7 @@ from skmultilinear._backend import Array, is_real, map_rows, on_device, to_devic
 from skmultilinear._core._base import FactorEstimator, index_like, probe_names
 from skmultilinear._core._gallery import labels_to_forget
 from skmultilinear._core._model import Model
+from skmultilinear._core._record import Record
 from skmultilinear._core._state import atomic, on_snapshot
 from skmultilinear._core._validation import check_number, check_samples
 from skmultilinear._labels import (
@@ -308,3 +309,8 @@ class EnrollingRecognizer(Recognizer):
     def _unlearn(self, labels: pd.Index) -> Model:
         """Build the model that lacks these people, and update any attributes that show them."""
         return self._model.forgotten(labels)
+
+
+def record_of(recognizer: Recognizer) -> Record:
+    """The labels and samples that a fitted recogniser keeps."""
+    return recognizer._model.record(recognizer.sample_shape_)

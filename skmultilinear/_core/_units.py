@@ -70,3 +70,8 @@ class PixelUnit:
 def _glance(X: Array, n_rows: int) -> Array:
     """Evenly spread values. An odd step does not keep to one column of an image of even width."""
     return to_host(X[:: X.shape[0] // n_rows + 1, :: X.shape[1] // N_COLUMNS | 1]).astype(float)
+
+
+def white_of(estimator: object) -> int | None:
+    """The value of white that an estimator expects, if it minds."""
+    return getattr(getattr(estimator, "_unit", None), "white", None)

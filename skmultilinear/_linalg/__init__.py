@@ -18,6 +18,7 @@ from skmultilinear._linalg._numerics import (
     softmax,
     squared_distances,
     squared_norms,
+    to_half,
     unit,
 )
 from skmultilinear._linalg._paths import shortest_path

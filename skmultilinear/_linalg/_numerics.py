@@ -2,6 +2,8 @@
 
 from math import inf
 
+import numpy as np
+
 from skmultilinear._backend import Array, floored, namespace, working_dtype
 
 
@@ -57,3 +59,10 @@ def softmax(scores: Array, axis: int) -> Array:
 def parabola_offsets(before: Array, here: Array, after: Array) -> Array:
     """Where a parabola through three values a step apart is lowest, within half a step."""
     return divide(before - after, 2 * floored(before + after - 2 * here, 0)).clip(-0.5, 0.5)
+
+
+def to_half(x: Array) -> Array:
+    """The nearest values that float16 holds, in the dtype of x: the array API has no float16."""
+    # Veltkamp's splitting keeps 11 bits, and rounding keeps to float16's smallest step.
+    split = x * (2.0 ** (np.finfo(working_dtype(x)).nmant - 10) + 1)
+    return namespace(x).round((split - (split - x)) * 2**24) / 2**24

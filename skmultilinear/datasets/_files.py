@@ -15,6 +15,8 @@ CAMERA_EXTENSIONS = {
     *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw"),
 }
 
+Labels = dict[Path, dict[str, Any]]  # the text of each label, by file
+
 
 def image_extensions() -> set[str]:
     """Those that Pillow reads, with the plugins that are registered now."""
@@ -68,7 +70,7 @@ def find_files(paths: Any, root: str | PathLike[str] | None) -> list[Path]:
     if isinstance(paths, str | PathLike):
         path = base / expanduser(paths)
         if path.is_dir():
-            return _images_below(path)
+            return images_below(path)
         paths = [paths]
     if hasattr(paths, "columns") or not isinstance(paths, Iterable):
         raise ValueError("paths must be a folder, or a list or one column of files.")
@@ -97,7 +99,8 @@ def _is_path(entry: object) -> bool:
     return isinstance(entry, PathLike) or (isinstance(entry, str | bytes) and bool(entry.strip()))
 
 
-def _images_below(folder: Path) -> list[Path]:
+def images_below(folder: Path) -> list[Path]:
+    """Those that are not hidden, sorted by path."""
     visible = [file for file in files_below(folder) if not is_hidden(file, folder)]
     images = images_among(visible)
     stems = {file.with_suffix("") for file in images}

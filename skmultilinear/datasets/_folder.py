@@ -13,6 +13,7 @@ from sklearn.utils import Bunch
 from skmultilinear._backend import warn
 from skmultilinear.datasets._decode import unreadable
 from skmultilinear.datasets._files import (
+    Labels,
     files_below,
     has_image_content,
     images_among,
@@ -20,25 +21,27 @@ from skmultilinear.datasets._files import (
     is_unreadable_photograph,
 )
 from skmultilinear.datasets._images import load_images
+from skmultilinear.datasets._table import read_table
 
 SUBFOLDERS = r"(?P<person>[^/]+)/.+"
+SURROGATE = re.compile(r"[\ud800-\udfff]")  # stands for a byte of a name that was no text
 # With more digits than these, int64 and float64 would lose some.
 INTEGER = re.compile(r"[+-]?0*[0-9]{1,18}")
 DECIMAL = re.compile(r"[+-]?(?=.{1,16}$)([0-9]+\.?[0-9]*|\.[0-9]+)")
-
-Labels = dict[Path, dict[str, Any]]  # the text of each group, by file
 
 
 def load_image_folder(
     path: str | os.PathLike[str],
     pattern: str | re.Pattern[str] | None = None,
     *,
+    labels: str | os.PathLike[str] | None = None,
+    encoding: str = "utf-8",
     target: str | None = None,
-    size: Sequence[int] | None = None,
+    size: Sequence[int] | str | None = None,
     gray: bool = True,
     converters: Mapping[str, Callable[[str], Any]] | None = None,
 ) -> Bunch:
-    r"""Read the images below a folder, with labels taken from their paths.
+    r"""Read the images below a folder, with labels taken from their paths or from a table.
 
     Parameters
     ----------
@@ -48,15 +51,20 @@ def load_image_folder(
         A regular expression with one named group for each label. It must match the whole file
         name or, if it contains a slash, the whole path below the folder. The extension may be in
         any case. By default each subfolder is a person.
+    labels : str or path, optional
+        In place of a pattern: a CSV table with a column of files, and one for each label.
+    encoding : str, default="utf-8"
+        That of the table, unless it has a byte-order mark.
     target : str, optional
-        The group that is y. By default ``person``, or the only group.
-    size : (int, int), optional
-        The height and the width to resize to. Without it, all images must have one size.
+        The group or column that is y. By default ``person``, or the only one.
+    size : (int, int) or "auto", optional
+        The height and the width to resize to, as in :func:`load_images`.
     gray : bool, default=True
         Whether to convert to grey, and not to RGB.
     converters : dict, optional
-        A function of the text, by group. Otherwise labels that are all numbers become numbers,
-        unless that would merge two of the target's names or lose digits. ``str`` keeps them text.
+        A function of the text, by group or column; ``"*"`` stands for all that are not named.
+        Otherwise labels that are all numbers become numbers, unless that would merge two of the
+        target's names or lose digits. ``str`` keeps them text.
 
     Returns
     -------
@@ -79,23 +87,51 @@ def load_image_folder(
     folder = Path(path).expanduser()
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder} is not a folder.")
-    regex = _compile(SUBFOLDERS if pattern is None else pattern)
-    groups, converters = list(regex.groupindex), converters or {}
-    target = target or (groups[0] if len(groups) == 1 else "person")
-    for name in (target, *converters):
-        if name not in groups:
-            raise ValueError(
-                f"{name!r} is not a group of the pattern. Choose the target, and any converters, "
-                f"from {groups}."
-            )
+    files, converters = list(files_below(folder)), dict(converters or {})
+    visible = [file for file in files if not is_hidden(file, folder)]
+    if labels is None:
+        texts, target = _from_paths(visible, folder, pattern, target)
+    elif pattern is None:
+        texts, target = read_table(Path(labels).expanduser(), folder, visible, target, encoding)
+    else:
+        raise ValueError("The labels come from a pattern or from a table. Give only one of them.")
 
-    files = list(files_below(folder))
+    groups = list(next(iter(texts.values())))
+    for name in converters.keys() - {"*"}:
+        _check_group(name, groups)
+    if "*" in converters:
+        converters = dict.fromkeys(groups, converters["*"]) | converters
+    if target not in converters and not _are_numbers(texts, target, padded=pattern is not None):
+        converters[target] = str
+    table = pd.DataFrame(
+        {
+            name: _column(name, texts, converters.get(name), gaps=labels is not None)
+            for name in groups
+        }
+    )
+    images = load_images(texts, size=size, gray=gray)
+    return Bunch(
+        images=images,
+        data=images.reshape(len(images), -1),
+        target=table.pop(target),
+        factors=table,
+        paths=list(texts),
+        skipped=[file for file in files if file not in texts],
+    )
+
+
+def _from_paths(
+    files: list[Path], folder: Path, pattern: str | re.Pattern[str] | None, target: str | None
+) -> tuple[Labels, str]:
+    """The labels of the files that match, and the name of the target's group."""
+    regex = _compile(SUBFOLDERS if pattern is None else pattern)
+    groups = list(regex.groupindex)
+    _check_group(target := target or (groups[0] if len(groups) == 1 else "person"), groups)
     names = {
         file: normalize(
             "NFC", file.relative_to(folder).as_posix() if "/" in regex.pattern else file.name
         )
         for file in files
-        if not is_hidden(file, folder)
     }
     labels = {file: match.groupdict() for file in names if (match := _match(regex, names[file]))}
     if pattern is None:
@@ -109,19 +145,15 @@ def load_image_folder(
         found = f"Names there include: {examples}" if names else "It has no files."
         remedy = " If the labels are in the file names, give a pattern." * (pattern is None)
         raise ValueError(f"No file in {folder} {wanted}.{remedy} {found}")
+    return labels, target
 
-    if target not in converters and not _are_numbers(labels, target, padded=pattern is not None):
-        converters = {**converters, target: str}
-    table = pd.DataFrame({name: _column(name, labels, converters.get(name)) for name in groups})
-    images = load_images(labels, size=size, gray=gray)
-    return Bunch(
-        images=images,
-        data=images.reshape(len(images), -1),
-        target=table.pop(target),
-        factors=table,
-        paths=list(labels),
-        skipped=[file for file in files if file not in labels],
-    )
+
+def _check_group(name: str, groups: list[str]) -> None:
+    if name not in groups:
+        raise ValueError(
+            f"{name!r} is not a group of the pattern, or a column of the table. Choose the target, "
+            f"and any converters, from {groups}."
+        )
 
 
 def _compile(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
@@ -197,12 +229,21 @@ def _texts(name: str, labels: Labels) -> dict[Path, str]:
     return {file: groups[name] for file, groups in labels.items()}
 
 
-def _column(name: str, labels: Labels, convert: Callable[[str], Any] | None) -> list[Any]:
-    convert = convert or _number_type(_texts(name, labels).values())
+def _column(
+    name: str, labels: Labels, convert: Callable[[str], Any] | None, *, gaps: bool
+) -> list[Any]:
+    """With `gaps`, a label may be missing, and then stays None."""
+    given = {file: own for file, own in labels.items() if not gaps or own[name] is not None}
+    convert = convert or _number_type(_texts(name, given).values())
     values = []
     for file, groups in labels.items():
+        if file in given and SURROGATE.search(groups[name] or ""):
+            raise ValueError(
+                f"The {name} in {str(file)!a} is in another encoding than this system's names. "
+                "Rename it."
+            )
         try:
-            values.append(convert(groups[name]))
+            values.append(convert(groups[name]) if file in given else None)
         except (ValueError, TypeError, LookupError) as error:
             raise ValueError(f"The converter of {name!r} failed on {file}: {error!r}") from error
     return values

@@ -1,27 +1,39 @@
-"""Reading image files into one array."""
+"""Reading image files: into one array, or one by one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from math import prod
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from skmultilinear._backend import Array, Block, batches, check_size, map_blocks, warn
-from skmultilinear._core import check_size_pair, separable, shrinking_matrix, standardize
+from skmultilinear._core import (
+    check_choice,
+    check_size_pair,
+    separable,
+    shrinking_matrix,
+    standardize,
+)
+from skmultilinear._linalg import evenly_spaced
 from skmultilinear.datasets._decode import read_picture
-from skmultilinear.datasets._files import find_files
+from skmultilinear.datasets._files import find_files, images_below
 
 THUMBNAIL_SIDE, SAME_PHOTOGRAPH = 12, 0.995
+AUTO_SIDE = 96  # twice what any built-in descriptor looks at
+N_MEASURED = 15  # files, of whose sizes the median is taken
 
 
 def load_images(
     paths: Iterable[str | PathLike[str]] | str | PathLike[str],
     *,
-    size: Sequence[int] | None = None,
+    size: Sequence[int] | str | None = None,
     gray: bool = True,
     root: str | PathLike[str] | None = None,
 ) -> Array:
@@ -35,8 +47,9 @@ def load_images(
     paths : iterable of str or path, or a folder
         The files: TIFF, or any format that Pillow has a plugin for. A folder stands for all the
         images below it that are not hidden, sorted by path.
-    size : (int, int), optional
+    size : (int, int) or "auto", optional
         The height and the width to resize to. Without it, all images must have one size.
+        ``"auto"`` is the usual size of the files, shrunk to 96 x 96 pixels in all if it is larger.
     gray : bool, default=True
         Whether to convert to grey, and not to RGB.
     root : str or path, optional
@@ -59,16 +72,16 @@ def load_images(
             [255, 255]]], dtype=uint8)
     """
     files = find_files(paths, root)
+    if isinstance(size, str):
+        check_choice(size, "size, unless it is (height, width),", ["auto"])
+        size = _usual_size(files)
     if size is not None:
         check_size_pair(size, "size")
     first_shape = read_picture(files[0], None, gray).stored_shape if size is None else size
     shape = (len(files), *first_shape, *(() if gray else (3,)))
     images, stored_shapes = _allocate(shape, np.uint8), []
-    chunks = [files[part] for part in batches(len(files), 1, Block.FILES)]
     whites: dict[int, Path] = {}
-    read = map_blocks(lambda chunk: [read_picture(file, size, gray) for file in chunk], chunks)
-    with closing(read):
-        pictures = tqdm(chain.from_iterable(read), total=len(files), unit="image", disable=None)
+    with closing(_read_all(partial(read_picture, size=size, gray=gray), files)) as pictures:
         for row, picture in enumerate(pictures):
             if picture.pixels.shape != shape[1:]:
                 raise ValueError(
@@ -86,6 +99,71 @@ def load_images(
             stored_shapes.append(picture.stored_shape)
     _warn_of_copies(images, np.unique(stored_shapes, axis=0, return_inverse=True)[1].ravel(), files)
     return images
+
+
+def iter_images(
+    paths: Iterable[str | PathLike[str]] | str | PathLike[str],
+    *,
+    size: Sequence[int] | None = None,
+    gray: bool = True,
+) -> Iterator[tuple[Path, Array | Exception]]:
+    """Read any number of image files in bounded memory, and carry on past those that fail.
+
+    Parameters
+    ----------
+    paths : iterable of str or path
+        Files and folders. A folder stands for the images below it, as in :func:`load_images`.
+    size : (int, int), optional
+        The height and the width to resize to.
+    gray : bool, default=True
+        Whether to convert to grey, and not to RGB.
+
+    Yields
+    ------
+    path : Path
+        A file, or a folder that holds no images or cannot be listed.
+    image : ndarray of shape (height, width) or (height, width, 3), or Exception
+        Its pixels, as from :func:`load_images`, or why there are none.
+
+    Examples
+    --------
+    >>> [(path.name, type(image).__name__) for path, image in iter_images(["nowhere.png"])]
+    [('nowhere.png', 'FileNotFoundError')]
+    """
+    if size is not None:
+        check_size_pair(size, "size")
+    files: list[Path] = []
+    for given in [paths] if isinstance(paths, str | PathLike) else paths:
+        path = Path(expanduser(given))
+        try:
+            files += images_below(path) if path.is_dir() else [path]
+        except (ValueError, OSError) as error:
+            yield path, error
+
+    def read(file: Path) -> tuple[Path, Array | Exception]:
+        try:
+            return file, read_picture(file, size, gray).pixels
+        except (ValueError, OSError) as error:
+            return file, error.with_traceback(None)
+
+    yield from _read_all(read, files)
+
+
+def _read_all(read: Callable[[Path], Any], files: list[Path]) -> Generator[Any, None, None]:
+    """In order, on threads, and with progress on a terminal."""
+    chunks = [files[part] for part in batches(len(files), 1, Block.FILES)]
+    with closing(map_blocks(lambda chunk: list(map(read, chunk)), chunks)) as results:
+        yield from tqdm(
+            chain.from_iterable(results), total=len(files), unit="image", leave=False, disable=None
+        )
+
+
+def _usual_size(files: list[Path]) -> list[int]:
+    some = (files[row] for row in evenly_spaced(len(files), N_MEASURED))
+    shapes = sorted((read_picture(file, None, True).stored_shape for file in some), key=prod)
+    shape = sorted(shapes, key=lambda own: own[0] / own[1])[len(shapes) // 2]
+    factor = min(prod(shapes[len(shapes) // 2]), AUTO_SIDE**2) / prod(shape)
+    return [max(round(side * factor**0.5), 1) for side in shape]
 
 
 def _allocate(shape: tuple[int, ...], dtype: type) -> Array:

@@ -13,12 +13,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.manifold import Isomap
 
 from skmultilinear._backend import Array, filters_kept
+from skmultilinear._core import VersionedMixin
 from skmultilinear._linalg import Rank, count_components, divide, spectrum, unit
 
 DEFAULT_VARIANCE = 0.95
 
 
-class ViewManifold(BaseEstimator, ABC):
+class ViewManifold(VersionedMixin, BaseEstimator, ABC):
     """The interface of a view manifold: ``fit`` it to the views, then ``embed`` any view.
 
     A subclass implements ``place``. A cubic spline joins the points that it returns.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skmultilinear._backend import Array, Block, map_blocks, row_slices
-from skmultilinear._core import Gallery, Model, Samples, trained_who_stay
+from skmultilinear._core import Gallery, Model, Record, Samples, recorded, trained_who_stay
 from skmultilinear._labels import FactorDict, allowed_cells, present
 from skmultilinear._linalg import sample_mean
 from skmultilinear.manifold._axis import ViewAxis
@@ -106,6 +106,15 @@ class ManifoldModel(Model):
         if len(enrolled := np.arange(n_trained, len(gallery.owners))):
             return model._with_newcomers(gallery, enrolled)
         return model._with_gallery(gallery)
+
+    def record(self, sample_shape: tuple[int, ...]) -> Record:
+        """A level of the view is a step along the curve."""
+        (view, further, _), levels = self.modes, [self.gallery.levels, *self.grid.levels[1:]]
+        if view is not None:
+            levels[view] = pd.Index(self.axis.label(self.views))
+        columns = np.argsort([view or 0, *further])[view is None :]
+        batches = recorded(self.gallery, lambda known: known[:, columns], len(levels))
+        return Record(self.grid.by_name(levels), {"sample": sample_shape}, batches)
 
     def values_per_probe(self, n_features: int) -> int:
         """The products with everyone's images."""

@@ -13,6 +13,7 @@ from skmultilinear._backend import Array, Block, map_rows, to_host, warn
 from skmultilinear._core import (
     Layout,
     NamedTransformerMixin,
+    VersionedMixin,
     as_stack,
     atomic,
     check_image_shape,
@@ -25,7 +26,7 @@ from skmultilinear._linalg import sample_mean
 from skmultilinear.preprocessing._filters import gradient_histograms, local_contrast
 
 
-class ImageTransformer(NamedTransformerMixin, BaseEstimator, ABC):
+class ImageTransformer(VersionedMixin, NamedTransformerMixin, BaseEstimator, ABC):
     """A filter that treats each image on its own, and learns nothing but their shape."""
 
     image_shape: Sequence[int] | None = None

@@ -82,6 +82,11 @@ class FlatExtractor:
         return len(self.units)
 
     @property
+    def shape(self) -> tuple[int]:
+        """It has no geometry."""
+        return (self.size,)
+
+    @property
     def parts(self) -> Array:
         """One part, which holds every value."""
         return np.ones((1, self.size))

@@ -17,7 +17,7 @@ from skmultilinear._backend import (
     take,
 )
 from skmultilinear._core import stack_padded
-from skmultilinear._linalg import rank_in_group, thinned
+from skmultilinear._linalg import rank_in_group, thinned, to_half
 from skmultilinear.recognition._population import Population
 from skmultilinear.recognition._scorers import Scorer
 from skmultilinear.recognition._sources import Source
@@ -37,6 +37,7 @@ class Matcher:
     scorers: dict[str, Scorer]
     usual_count: float  # of a trained person's samples
     labelled: bool  # whether the conditions are labels, or groups that were found in the samples
+    is_coarse: bool
 
     @classmethod
     def learn(
@@ -47,8 +48,10 @@ class Matcher:
         names = [name for name in candidates if source.scorers is None or name in source.scorers]
         scorers = list(map_blocks(lambda name: candidates[name](), names, on=features))
         population = Population.learn(features, owners, conditions, source.extractor.parts)
+        if source.is_coarse:
+            scorers, population = [own.coarsened() for own in scorers], population.coarsened()
         named, count = dict(zip(names, scorers, strict=True)), float(np.median(np.bincount(owners)))
-        return cls(source.name, population, named, count, labelled)
+        return cls(source.name, population, named, count, labelled, source.is_coarse)
 
     def templates(
         self, features: Array, owners: Array, conditions: Array, entries: Array
@@ -90,6 +93,7 @@ class Matcher:
         """With a population that is learnt anew from these samples of the gallery's entries."""
         people, owners = np.unique(entries, return_inverse=True)
         population = Population.learn(features, owners, conditions, self.population.parts)
+        population = population.coarsened() if self.is_coarse else population
         return replace(self, population=replace(population, donors=people[population.donors]))
 
     def scores(self, name: str, features: Array, templates: Templates) -> Array:
@@ -149,7 +153,11 @@ class Matcher:
             own = np.s_[people, : counts[people].max()]
             samples = take(features, index[own].ravel())
             samples = xp.reshape(samples, (*weights[own].shape, -1))
-            return scorer.templates(samples, cast_like(weights[own], features))
+            arrays = scorer.templates(samples, cast_like(weights[own], features))
+            return tuple(
+                to_half(array) if self.is_coarse and field in scorer.coarse_fields else array
+                for field, array in zip(scorer.fields, arrays, strict=True)
+            )
 
         person_bytes = 8 * int(counts.max()) * scorer.values_per_sample
         blocks = batches(len(counts), person_bytes, Block.COPIES, on=features)

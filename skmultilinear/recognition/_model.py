@@ -20,7 +20,7 @@ from skmultilinear._backend import (
     to_device,
     to_host,
 )
-from skmultilinear._core import Gallery
+from skmultilinear._core import Gallery, Record, RecordedBatch, recorded
 from skmultilinear._labels import FactorDict, Grid, as_index, objects
 from skmultilinear._linalg import dots, unit
 from skmultilinear.recognition._adaptation import (
@@ -31,7 +31,7 @@ from skmultilinear.recognition._adaptation import (
     new_batch,
 )
 from skmultilinear.recognition._conditions import canonical_order
-from skmultilinear.recognition._exemplars import Exemplars
+from skmultilinear.recognition._exemplars import LEVELS, Exemplars
 from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
@@ -76,8 +76,10 @@ class FusedModel(TemplateModel):
         for source, features in extracted:
             scorers = tuple(scorer for name, scorer in weights if name == source.name)
             if scorers or not sources:
-                sources.append(replace(source, scorers=scorers))
-                parts.append(take(features, order))
+                sources.append(
+                    replace(source, scorers=scorers).coarsened(features, grid.codes[:, 0])
+                )
+                parts.append(sources[-1].kept(take(features, order)))
 
         matchers = {
             source.name: Matcher.learn(
@@ -164,7 +166,7 @@ class FusedModel(TemplateModel):
 
     def adapted(self, X: Array, entries: Array, factors: pd.DataFrame) -> Self:
         """The model that knows these samples' conditions. An entry of -1 is no label."""
-        adaptation, values = self.adaptation, _side_by_side(self.extract(X))
+        adaptation, values = self.adaptation, _side_by_side(self._kept(X))
         adaptation = adaptation or Adaptation.of(self.grid, self._exemplars)
         return replace(
             self, adaptation=adaptation.with_samples(values, entries, factors, self._trained)
@@ -172,7 +174,7 @@ class FusedModel(TemplateModel):
 
     def enrolled(self, X: Array, y: pd.Series, factors: pd.DataFrame) -> Self:
         """The model with more samples, which it also expects under the adapted conditions."""
-        features, known = self.extract(X), self.known(factors)
+        features, known = self._kept(X), self.known(factors)
         if (adaptation := self.adaptation) is None:
             return self._with_samples(features, y, known)
         # Samples that name an adapted condition also show how the newcomers look under it.
@@ -194,6 +196,17 @@ class FusedModel(TemplateModel):
             return model
         stays = self.gallery.stays(labels)
         return replace(model, adaptation=self.adaptation.without(stays, model._trained))
+
+    def record(self, sample_shape: tuple[int, ...]) -> Record:
+        """Everyone's features, and the samples of the adapted conditions."""
+        grid, owners = self._vocabulary, np.r_[self.gallery.owners, -1]
+        batches = recorded(self.gallery, lambda known: known[:, LEVELS:], len(grid.names))
+        if self.adaptation is not None:
+            for values, conditions, labels, _ in (own.batch for own in self.adaptation.groups):
+                codes = np.c_[owners[labels], self.adaptation.levels[conditions]]
+                batches.append(RecordedBatch(values, codes, conditions))
+        parts = {source.name: source.extractor.shape for source in self.sources}
+        return Record(grid.by_name([self.gallery.levels, *grid.levels[1:]]), parts, batches)
 
     @property
     def _trained(self) -> Trained:

@@ -14,6 +14,7 @@ from skmultilinear._backend import Array, to_host, warn
 from skmultilinear._core import (
     KnownFactorsMixin,
     NobodyLeft,
+    VersionedMixin,
     adapt,
     ask,
     atomic,
@@ -69,7 +70,9 @@ def _can_adapt(estimator: Any) -> bool:
     return _can_adapt(last.estimator) if hasattr(last, "cv") else hasattr(last, "adapt")
 
 
-class OpenSetClassifier(KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class OpenSetClassifier(
+    VersionedMixin, KnownFactorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator
+):
     """Wrap a recogniser so that it answers `unknown_label` for strangers.
 
     A probe is accepted if its ``score_samples`` is above a threshold. To set that, copies of the

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from skmultilinear._backend import Array, cast_like, namespace, take, to_host, zeros
-from skmultilinear._linalg import Groups, divide, squared_distances
+from skmultilinear._linalg import Groups, divide, squared_distances, to_half
 
 MAX_DONORS = 100  # bounds the cost of a prediction
 MIN_COVERAGE = 0.3  # of the best; people who were seen less than this are mostly guesswork
@@ -58,6 +58,11 @@ class Population:
             filled = population._deviations(observed, seen, donors)
             population = replace(population, deviations=filled, grams=_grams(filled, parts))
         return population
+
+    def coarsened(self) -> Self:
+        """With the donors in half precision, and their products in single."""
+        grams = self.grams.astype(np.float32).astype(float)
+        return replace(self, deviations=to_half(self.deviations), grams=grams)
 
     def predict(self, features: Array, owners: Array, conditions: Array, entries: Array) -> Array:
         """Every cell's deviation from its condition's mean, (n_people, n_conditions, size).

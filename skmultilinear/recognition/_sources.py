@@ -1,6 +1,6 @@
 """The routes from a sample to its features: as it is, or through a descriptor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Self
 
@@ -20,12 +20,14 @@ from skmultilinear._backend import (
     working_dtype,
 )
 from skmultilinear._core import Layout
+from skmultilinear._linalg import Groups, to_half
 from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 from skmultilinear.recognition._flat import FlatExtractor
 from skmultilinear.recognition._maps import MapExtractor
 
 # These learn only the shape, ignore the unit, and leave their input alone.
 BUILT_IN = GradientHistograms, ImageStandardizer, LocalContrast
+MIN_COARSE_SPREAD = 0.05  # over 200 times the error of rounding to half precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Source:
     scorers: tuple[str, ...] | None = None
     descriptor: Any = None  # a fitted transformer, which gets samples of `sample_shape`
     sample_shape: tuple[int, ...] = ()
+    is_coarse: bool = False  # whether what is kept of it has half precision
 
     @classmethod
     def of_features(cls, X: Array) -> tuple[Self, Array]:
@@ -75,6 +78,20 @@ class Source:
             MapExtractor.learn(described, layout) if layout else FlatExtractor.learn(described)
         )
         return cls(name, extractor, None, descriptor, sample_shape), extractor.extract(described)
+
+    def coarsened(self, features: Array, owners: Array) -> Self:
+        """Kept in half precision, if these people differ by far more than that rounds away.
+
+        It makes the model file a third as large.
+        """
+        if not isinstance(self.extractor, MapExtractor):  # whose features have a length of one
+            return self
+        spread = np.sqrt(to_host(Groups(owners).means(features)).var(axis=0).sum())
+        return replace(self, is_coarse=bool(spread > MIN_COARSE_SPREAD))
+
+    def kept(self, features: Array) -> Array:
+        """Features as the gallery keeps them."""
+        return to_half(features) if self.is_coarse else features
 
     @property
     def ignores_unit(self) -> bool:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from skmultilinear._backend import Array, namespace, take
 from skmultilinear._core import Model, Samples
-from skmultilinear._linalg import Groups
+from skmultilinear._linalg import Groups, renumbered
 from skmultilinear.recognition._conditions import Conditions, canonical_order
 from skmultilinear.recognition._exemplars import CONDITION, FREE, SINCE, source_columns
 from skmultilinear.recognition._matcher import Matcher
@@ -57,6 +57,10 @@ class TemplateModel(Model):
         """The features of flat samples, by source."""
         return {source.name: source.extract(X) for source in self.sources}
 
+    def _kept(self, X: Array) -> dict[str, Array]:
+        """The same, as the model keeps them."""
+        return {source.name: source.kept(source.extract(X)) for source in self.sources}
+
     def _with_samples(self, extracted: Mapping[str, Array], y: pd.Series, known: Array) -> Self:
         """Their templates are made just as the trained people's were."""
         features, sizes = list(extracted.values()), self.grid.shape[1:]
@@ -88,17 +92,24 @@ class TemplateModel(Model):
         )
         model = replace(self, gallery=self.gallery.without(labels))
         if first < n_conditions:
-            return model._refounded(lost_trained=first == 0)
+            return model._refounded(lost_trained=first < self.conditions.n_trained)
         entries = np.cumsum(stays) - 1
         return replace(
             model, matchers={name: own.renumbered(entries) for name, own in self.matchers.items()}
         )
 
     def _refounded(self, *, lost_trained: bool) -> Self:
-        """Once founders have gone. Those who stay take the place of any trained ones."""
-        table = self._table(np.arange(len(self.gallery.owners)))
+        """Once founders have gone. If most trained people have, all who stay count as trained."""
+        table, n_trained = (
+            self._table(np.arange(len(self.gallery.owners))),
+            self.conditions.n_trained,
+        )
+        since = table.known[:, SINCE]
+        n_people = len(np.unique(table.owners[since < n_trained]))
+        if lost_trained and 2 * n_people < self.grid.shape[0]:
+            since = np.zeros_like(since)
         kept, conditions = np.unique(table.conditions, return_inverse=True)
-        since = np.searchsorted(kept, table.known[:, SINCE]) * (not lost_trained)
+        trained, since = np.flatnonzero(since < n_trained), np.searchsorted(kept, since)
         # A condition's mean is of the samples that started it or, if those are gone, of its others.
         is_orphan = ~np.isin(conditions, conditions[since <= conditions])
         since[is_orphan] = conditions[is_orphan]
@@ -108,9 +119,10 @@ class TemplateModel(Model):
         matchers = dict(self.matchers)
         if lost_trained:
             for name, features in self._split(table.values).items():
-                matchers[name] = matchers[name].confined(features, table.owners)
+                matchers[name] = matchers[name].confined(
+                    take(features, trained), renumbered(table.owners[trained])
+                )
         else:
-            n_trained = self.conditions.n_trained
             means[:n_trained, :] = self.conditions.means[:n_trained, :]
         model = replace(self, matchers=matchers)
         return model._relearnt(self.conditions.narrowed(kept, means), table)

@@ -15,6 +15,7 @@ class Scorer(ABC):
     """
 
     fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
+    coarse_fields: ClassVar[tuple[str, ...]] = ()  # those that bear half precision
     keeps_samples: ClassVar[bool] = False  # so that a template grows with them
     stranger_weight: ClassVar[float] = (
         1  # how much more it counts in telling strangers than in naming
@@ -25,6 +26,10 @@ class Scorer(ABC):
     @abstractmethod
     def values_per_sample(self) -> int:
         """About how many numbers the temporary arrays hold for each feature vector."""
+
+    def coarsened(self) -> "Scorer":
+        """The scorer with any large matrix in half precision."""
+        return self
 
     def confined(self, features: Array, owners: Array) -> "Scorer":
         """The scorer that holds no sample other than these. Most hold none."""

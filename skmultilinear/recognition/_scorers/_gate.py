@@ -1,12 +1,13 @@
 """Muting a scorer on probes that are unlike everything it has learnt from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from skmultilinear._backend import Array, floored, namespace, to_host
+from skmultilinear._linalg import to_half
 from skmultilinear.recognition._scorers._embedding import Embedding
 from skmultilinear.recognition._scorers._subspaces import KernelSubspaces
 
@@ -24,6 +25,8 @@ class GatedSubspaces(KernelSubspaces):
 
     precisions: Array  # of each value, scaled so that a usual probe's distance is at most one
 
+    coarse_fields = ("samples",)
+
     @classmethod
     def learn(cls, embedding: Embedding, features: Array) -> Self:
         """Measure the usual range of the training features."""
@@ -32,6 +35,10 @@ class GatedSubspaces(KernelSubspaces):
         precisions = 1 / (variances + FLOOR * xp.mean(variances) + 1e-12)
         usual = float(np.quantile(to_host(squares @ precisions), USUAL))
         return cls(embedding, precisions=precisions / max(usual, 1))
+
+    def coarsened(self) -> Self:
+        embedding = replace(self.embedding, matrix=to_half(self.embedding.matrix))
+        return replace(self, embedding=embedding)
 
     def scores(self, features: Array, templates: Sequence[Array]) -> Array:
         distances = (features - self.embedding.mean) ** 2 @ self.precisions

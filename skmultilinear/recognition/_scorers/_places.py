@@ -43,7 +43,7 @@ class PlaceGaussians(Scorer):
     windows: Windows
     alignment: Alignment
 
-    fields = ("precisions",)
+    fields = coarse_fields = ("precisions",)
     max_samples = 256
     stranger_weight = (
         2  # it alone is a ratio against anyone; this turns away an eighth fewer known people

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from skmultilinear._cli._compare import contenders, main
+from skmultilinear._cli import main
+from skmultilinear._cli._compare import contenders
 
 PATTERN = r"(?P<who>\d+)/(?P<pose>-?\d+)_(?P<light>-?\d+)\.png"
 
