@@ -78,7 +78,7 @@ def assert_same_answers(model, expected, probes, send, tolerance=1e-6):
 
 @each(ON_DEVICES)
 @pytest.mark.parametrize("rows", ROWS.values(), ids=ROWS)
-def test_every_method_matches_numpy(estimator, rows, faces, send):
+def test_every_method_matches_numpy(estimator, rows, faces, send, tmp_path):
     X, y, factors = faces.data[rows], faces.target.iloc[rows], faces.factors.iloc[rows]
     probes = faces.data[::7] + 0.05 * np.random.default_rng(0).normal(size=(13, 480))
     expected = clone(estimator).fit(X, y, factors)
@@ -108,6 +108,11 @@ def test_every_method_matches_numpy(estimator, rows, faces, send):
             expected.enroll(probes[part], labels)
         with config_context(working_memory=0.02):
             assert_same_answers(pickle.loads(pickle.dumps(estimator)), expected, probes, send)
+        assert_same_answers(estimator.forget(send([1, 9])), expected.forget([1, 9]), probes, send)
+        found = estimator.predict_candidates(send(probes), 2)
+        pd.testing.assert_frame_equal(found, expected.predict_candidates(probes, 2), atol=1e-5)
+    ml.save(estimator, tmp_path / "model.skml")
+    assert_same_answers(ml.load(tmp_path / "model.skml"), expected, probes, np.asarray)
 
 
 @each([ON_DEVICES[0], ON_DEVICES[4], ON_DEVICES[5], ON_DEVICES[7]])
