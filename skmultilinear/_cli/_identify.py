@@ -14,7 +14,7 @@ import pandas as pd
 import skmultilinear as ml
 from skmultilinear._backend import Array
 from skmultilinear._cli._opened import Opened
-from skmultilinear._cli._sheet import Sheet, check_picture
+from skmultilinear._cli._sheet import Sheet, check_sheet
 from skmultilinear._cli._text import TablePrinter, print_csv, report
 from skmultilinear.datasets import iter_images
 
@@ -26,7 +26,7 @@ SOME_UNREADABLE = 1  # the exit status
 def run_identify(arguments: Namespace) -> None:
     """Print a row for each image as it comes. One that cannot be read does not stop the others."""
     if arguments.sheet:
-        check_picture(arguments.sheet, "--sheet")
+        check_sheet(arguments.sheet)
     opened = Opened.of(arguments.model, ml.load(arguments.model, trusted=arguments.trust))
     batch_size = int(np.clip(BATCH_PIXELS // np.prod(opened.reading["size"]), 1, MAX_BATCH))
     if arguments.csv and isinstance(sys.stdout, TextIOWrapper):

@@ -1,7 +1,8 @@
 """The commands that keep a gallery: fit, enroll, forget and info."""
 
+import re
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
@@ -39,8 +40,9 @@ def run_fit(arguments: Namespace) -> None:
     if rate is not None:
         _refuse_unknown(data.target, "unknown")
     if not arguments.force:
-        _check_nobody_is_lost(path, set(data.target))
+        _check_nothing_is_lost(path, data.target, rate)
     _list_people(data)
+    _warn_of_twins(data.target)
     model = (
         ml.ImageRecognizer()
         if rate is None
@@ -55,7 +57,7 @@ def run_fit(arguments: Namespace) -> None:
     )
     with locked(path):
         if not arguments.force:  # someone may have been enrolled meanwhile
-            _check_nobody_is_lost(path, set(data.target))
+            _check_nothing_is_lost(path, data.target, rate)
         ml.save(model, path)
     _say_saved(path, model)
 
@@ -83,8 +85,10 @@ def run_enroll(arguments: Namespace) -> None:
         if opened.guard is not None:
             _refuse_unknown(data.target, opened.guard.unknown_label_)
         y, known = like(data.target, opened.people, "people"), set(opened.people)
-        ml.enroll(model, opened.samples(data.images), y, _known_factors(data.factors, opened))
+        data.factors = _known_factors(data.factors, opened)
+        ml.enroll(model, opened.samples(data.images), y, data.factors)
     _list_people(data, set(data.target[[own in known for own in y]]))
+    _warn_of_twins(data.target, known)
     _say_saved(arguments.model, model)
 
 
@@ -136,13 +140,8 @@ def run_info(arguments: Namespace) -> None:
     if opened.guard is not None:
         strangers = f"rejected, at a false accept rate of {opened.guard.false_accept_rate:g}"
     TablePrinter()([*rows, ("strangers", strangers), ("people", len(opened.people))])
-    kept = Counter(
-        own for batch in batches if batch.conditions is None for own in batch.codes[:, 0].tolist()
-    )
     print()
-    TablePrinter()(
-        [("name", "images"), *((name, kept.get(i)) for i, name in enumerate(opened.people))]
-    )
+    TablePrinter()([("name", "images"), *opened.counts])
 
 
 def _has_no_labels(path: Path, arguments: Namespace) -> bool:
@@ -159,15 +158,17 @@ def _one_person(arguments: Namespace, reading: dict[str, Any]) -> Bunch:
         if isinstance(image, Exception):
             raise image
         images.append(image)
-    target = pd.Series([normalize("NFC", arguments.name)] * len(images), name="person")
+    target = pd.Series([normalize("NFC", arguments.name.strip())] * len(images), name="person")
     return Bunch(images=np.stack(images), target=target, factors=pd.DataFrame(index=target.index))
 
 
 def _known_factors(factors: pd.DataFrame, opened: Opened) -> pd.DataFrame:
     """Those that the model has, in its types."""
     levels = dict(list(record_of(opened.recognizer).levels.items())[1:])
+    spellings = {name.casefold(): name for name in levels if name not in factors}
+    factors = factors.rename(columns=lambda name: spellings.pop(name.casefold(), name))
     if unknown := [name for name in factors if name not in levels]:
-        report("warning", f"The model has no factors {unknown}, so those labels were left out.")
+        report("warning", f"The model's factors are {list(levels)}, so {unknown} were left out.")
     columns = (name for name in factors if name in levels)
     return pd.DataFrame(
         {name: like(factors[name], levels[name], f"levels of {name}") for name in columns},
@@ -183,21 +184,40 @@ def _refuse_unknown(names: pd.Series, answer: object) -> None:
         )
 
 
-def _check_nobody_is_lost(path: Path, names: set[str]) -> None:
-    """A model's file may be all that is left of those who were enrolled."""
+def _check_nothing_is_lost(path: Path, names: pd.Series, rate: float | None) -> None:
+    """A model's file may be all that is left of the images that were enrolled."""
     if not (path := path.expanduser()).exists() or not path.stat().st_size:
         return
     try:
-        lost = [name for name in map(str, ml.load(path).classes_) if name not in names]
-    except (ValueError, AttributeError):
+        opened, counts = Opened.of(path, ml.load(path)), Counter(names)
+    except ValueError:
         raise ValueError(
             f"{path} is there already, and holds something else. Choose another name, or add "
             "--force."
         ) from None
-    if lost:
+    if lost := [name for name, count in opened.counts if counts[str(name)] < (count or 1)]:
         raise ValueError(
-            f"{path} holds {counted(len(lost), 'person', 'people')} whom the new model lacks, such "
-            f"as {lost[0]!r}. Use enroll to add to it, or --force to replace it."
+            f"{path} holds images that the new model lacks, of "
+            f"{counted(len(lost), 'person', 'people')} such as {lost[0]!r}. Use enroll to add to "
+            "it, or --force to replace it."
+        )
+    if opened.guard is not None and rate is None:
+        raise ValueError(
+            f"{path} rejects strangers, and the new model would not. Give --false-accept-rate, or "
+            "--force."
+        )
+
+
+def _warn_of_twins(names: Collection[str], known: Collection[Any] = ()) -> None:
+    """Names that differ only in case, spacing or punctuation are mostly a slip."""
+    spellings = defaultdict(set)
+    for name in {*names, *map(str, known)}:
+        if letters := re.sub(r"[\W_]", "", normalize("NFKC", name).casefold()):
+            spellings[letters].add(name)
+    new = set(names) - set(map(str, known))
+    for same in (sorted(own) for own in spellings.values() if len(own) > 1 and own & new):
+        report(
+            "warning", f"{same} are taken for different people. If they are one, use one spelling."
         )
 
 

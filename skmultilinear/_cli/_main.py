@@ -101,7 +101,7 @@ def _parser() -> _Parser:
         help="answer unknown for strangers, but for this share of them, such as 0.05",
     )
     fit.add_argument(
-        "--force", action="store_true", help="replace the file even if that loses people"
+        "--force", action="store_true", help="replace the file even if that loses images"
     )
 
     identify.add_argument(

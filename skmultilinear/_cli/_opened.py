@@ -1,5 +1,6 @@
 """What the commands need to know of a model, whoever fitted it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from skmultilinear._backend import Array
-from skmultilinear._core import Layout, Recognizer, check_image_shape, fitted_steps, white_of
+from skmultilinear._core import (
+    Layout,
+    Recognizer,
+    check_image_shape,
+    fitted_steps,
+    record_of,
+    white_of,
+)
 from skmultilinear._labels import as_index
 from skmultilinear.recognition import OpenSetClassifier
 
@@ -44,6 +52,13 @@ class Opened:
     def people(self) -> pd.Index:
         """Everyone's label."""
         return as_index(self.recognizer.classes_)
+
+    @property
+    def counts(self) -> list[tuple[Any, int | None]]:
+        """Everyone's label, and how many of their images the gallery keeps, if any."""
+        batches = (own for own in record_of(self.recognizer).batches if own.conditions is None)
+        kept = Counter(code for batch in batches for code in batch.codes[:, 0].tolist())
+        return [(label, kept.get(code)) for code, label in enumerate(self.people.tolist())]
 
     @property
     def factors(self) -> list[str]:

@@ -1,5 +1,6 @@
 """From the command line's folders and tables to samples and labels."""
 
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,9 @@ def read_folder(folder: str | None, arguments: Namespace, **options: Any) -> Bun
 
 def read_texts(folder: str | None, arguments: Namespace, **options: Any) -> Bunch:
     """The same, with every label as text. Images that got no label are reported."""
-    data = read_folder(folder, arguments, converters={"*": lambda text: text}, **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* Copies leak across folds")  # there are none here
+        data = read_folder(folder, arguments, converters={"*": lambda text: text}, **options)
     if (is_blank := data.target.isna() | (data.target == "")).any():
         raise ValueError(
             f"{data.paths[is_blank.argmax()]} has no {data.target.name}. Make that group required."

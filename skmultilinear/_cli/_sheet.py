@@ -98,9 +98,14 @@ class Sheet:
                 usetex=False,
             )
         ax.set(xlim=(0, size[0]), ylim=(size[1], 0))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
             figure.savefig(path)
+        if any("Glyph" in str(own.message) for own in caught):
+            report(
+                "warning",
+                f"The font of {path} lacks some letters. Set font.family in matplotlibrc.",
+            )
         if self.n_seen > len(pairs):
             report("note", f"{path} shows the {len(pairs)} least sure of {self.n_seen:,} images.")
 
@@ -115,6 +120,15 @@ def check_picture(path: Path, option: str) -> None:
         raise ValueError(f"{path} needs the extension of a picture, such as .png, .svg or .pdf.")
     if not path.parent.is_dir():
         raise ValueError(f"The picture cannot be saved, because {path.parent} is not a folder.")
+
+
+def check_sheet(path: Path) -> None:
+    """``--sheet inbox/*.jpg`` must not cost a photograph. Matplotlib signs an earlier sheet."""
+    check_picture(path, "--sheet")
+    if path.exists() and (data := path.read_bytes()) and b"matplotlib.org" not in data:
+        raise ValueError(
+            f"{path} is there already, and may be no contact sheet. Give --sheet a new name."
+        )
 
 
 def _match(pair: Pair, record: Record) -> list[Array]:

@@ -8,7 +8,7 @@ from io import StringIO
 from itertools import zip_longest
 from numbers import Real
 from typing import Any
-from unicodedata import category
+from unicodedata import category, east_asian_width
 
 import pandas as pd
 from tqdm import tqdm
@@ -49,11 +49,9 @@ class TablePrinter:
 
     def __call__(self, rows: Sequence[Sequence[Any]]) -> None:
         cells = [list(map(shown, row)) for row in rows]
-        widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+        widths = (max(map(_width, column)) for column in zip(*cells, strict=True))
         self._widths = list(map(max, zip_longest(self._widths, widths, fillvalue=0)))
-        tqdm.write(
-            "\n".join("  ".join(map(str.ljust, row, self._widths)).rstrip() for row in cells)
-        )
+        tqdm.write("\n".join("  ".join(map(_padded, row, self._widths)).rstrip() for row in cells))
 
 
 def print_csv(rows: Sequence[Sequence[Any]]) -> None:
@@ -64,6 +62,15 @@ def print_csv(rows: Sequence[Sequence[Any]]) -> None:
         )
         csv.writer(line := StringIO()).writerow(cells)  # whose default line end quotes both breaks
         tqdm.write(line.getvalue().removesuffix("\r\n"))
+
+
+def _width(text: str) -> int:
+    """East Asian letters take two columns."""
+    return len(text) + sum(east_asian_width(c) in "WF" for c in text if not text.isascii())
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
 
 
 def _text(value: Any) -> str:

@@ -64,7 +64,10 @@ class Gallery:
 
     @classmethod
     def of(cls, levels: pd.Index, y: Any, samples: Sequence[Samples] = ()) -> "Gallery":
-        """One entry for each trained level, as yet without a template."""
+        """One entry for each trained level, in the type of y, and as yet without a template."""
+        if not on_host(y) and isinstance(dtype := read_target(y, None).dtype, pd.CategoricalDtype):
+            codes = positions(dtype.categories, levels)
+            levels = pd.CategoricalIndex(pd.Categorical.from_codes(codes, dtype=dtype))
         text_array = kind(levels) == "string" and _is_text_array(y) and _numpy_keeps(levels)
         own = tuple(samples) or (None,) * len(levels)
         return cls(levels, np.arange(len(levels)), own, text_array=text_array)

@@ -29,6 +29,7 @@ from skmultilinear._labels._values import (
     join,
     kind,
     objects,
+    plain,
     positions,
     replaced,
 )

@@ -21,7 +21,7 @@ from skmultilinear._labels._table import (
     read_target,
     refuse_missing,
 )
-from skmultilinear._labels._values import check_kind, dropped, positions
+from skmultilinear._labels._values import check_kind, dropped, plain, positions
 from skmultilinear._linalg import distinct_rows
 
 MIN_OCCUPANCY = 0.1
@@ -68,7 +68,8 @@ class Grid:
     def from_labels(cls, y: Any, factors: Any, n_samples: int, *, classes: bool = False) -> "Grid":
         """Read the labels. Nothing of the grid's own size is allocated."""
         y = read_target(y, n_samples, classes=classes)
-        columns = {TARGET: encode(y, by_value=True)}
+        people, names = encode(y, by_value=True)
+        columns = {TARGET: (people, plain(names))}
         aliases = set() if y.name is None else {str(y.name)}
         for name, column in read_factors(factors, n_samples).items():
             encoded = encode_with_gaps(column)
@@ -78,9 +79,9 @@ class Grid:
                 raise ValueError(f"The name {TARGET!r} stands for y. Rename that factor.")
             else:
                 columns[name] = encoded
-        codes, levels = zip(*columns.values(), strict=True)
+        codes, levels = map(list, zip(*columns.values(), strict=True))
         return cls(
-            list(columns), list(levels), np.stack(codes, axis=1), frozenset(aliases - set(columns))
+            list(columns), levels, np.stack(codes, axis=1), frozenset(aliases - set(columns))
         )
 
     @property

@@ -18,6 +18,11 @@ def as_index(labels: Labels) -> pd.Index:
     return pd.Index(labels)
 
 
+def plain(labels: pd.Index) -> pd.Index:
+    """Categories as their values. A categorical type also lists labels that do not occur."""
+    return labels.categories[labels.codes] if isinstance(labels, pd.CategoricalIndex) else labels
+
+
 def kind(labels: Labels) -> str:
     """What the labels are, such as numbers or text, however they are stored."""
     values = np.asarray(labels)
@@ -55,8 +60,7 @@ def join(known: pd.Index, new: Labels) -> pd.Index:
         codes, categories = factorize(categories)
         codes = np.r_[known.codes, codes[len(known.categories) :]]
         return pd.CategoricalIndex(pd.Categorical.from_codes(codes, categories, known.ordered))
-    if isinstance(new, pd.CategoricalIndex):
-        new = new.categories[new.codes]
+    new = plain(new)
     if not len(known):
         return new
     if known.dtype == new.dtype and known.dtype != object:
@@ -78,7 +82,7 @@ def dropped(levels: pd.Index, labels: Labels) -> pd.Index:
     kept = levels[positions(factorize(as_index(labels))[1], levels) < 0]
     if isinstance(kept, pd.CategoricalIndex):
         return kept.set_categories(dropped(kept.categories, labels))
-    return kept.infer_objects() if kind(kept) == "number" else kept
+    return kept.infer_objects() if len(kept) and kind(kept) == "number" else kept
 
 
 def replaced(labels: Labels, mask: Array, others: pd.Series) -> pd.Index:

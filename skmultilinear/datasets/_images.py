@@ -86,8 +86,8 @@ def load_images(
             if picture.pixels.shape != shape[1:]:
                 raise ValueError(
                     f"{files[row]} has the size {picture.stored_shape}, but {files[0]} has "
-                    f"{first_shape}. Give a size (height, width) to resize to, or leave such "
-                    "files out if they are copies."
+                    f"{first_shape}. Give a size (height, width) to resize to, which is --size on "
+                    "the command line, or leave such files out if they are copies."
                 )
             if picture.guessed_white:
                 whites.setdefault(picture.guessed_white, files[row])

@@ -73,6 +73,9 @@ def read_table(
     header, rows = _header(rows, file_column, find, target)
     columns = _columns(header, rows, file_column, table)
     target = _target(list(columns), target, table)
+    columns = {
+        name: i for name, i in columns.items() if name == target or any(row.cell(i) for row in rows)
+    }
     texts: Labels = {}
     first_lines: dict[Path, tuple[int, Path]] = {}
     for row in rows:
@@ -169,21 +172,23 @@ def _header(
 
 
 def _columns(header: Row | None, rows: list[Row], file_column: int, table: Path) -> dict[str, int]:
-    """The position of each column of labels, by name. Those without a name or a value are left."""
-    used = {i for row in rows for i, cell in enumerate(row.cells) if cell} - {file_column}
+    """The position of each column of labels, by name. Those without a name are left out."""
     if header is None:
+        used = {i for row in rows for i, cell in enumerate(row.cells) if cell} - {file_column}
         if len(used) != 1:
             raise ValueError(
                 f"{table} has no header. Add a first row that names the columns, such as "
                 "file,person,view."
             )
         return {"person": used.pop()}
-    names = [header.cell(column) for column in sorted(used) if header.cell(column)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    named = [(name, i) for i, name in enumerate(header.cells) if name and i != file_column]
+    if repeated := [
+        name for name, count in Counter(name for name, _ in named).items() if count > 1
+    ]:
         raise ValueError(
             f"{table} has several columns named {repeated[0]!r}. Rename or delete one."
         )
-    return {name: header.cells.index(name) for name in names}
+    return dict(named)
 
 
 def _target(names: list[str], target: str | None, table: Path) -> str:

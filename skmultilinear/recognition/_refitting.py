@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from skmultilinear._backend import Array
 from skmultilinear._core import fit_with, names_of_factors, requested, take_metadata, take_rows
-from skmultilinear._labels import silent_ranks
+from skmultilinear._labels import as_index, plain, silent_ranks
 
 
 def check_recognizer(estimator: Any) -> None:
@@ -45,6 +45,7 @@ def fitted_on(rows: Array, template: Any, X: Any, y: pd.Series, metadata: dict[s
     # Priors may count the classes, and play no part in telling strangers.
     priors = [name for name in template.get_params() if name.rpartition("__")[2] == "priors"]
     template = clone(template).set_params(**dict.fromkeys(priors))
+    y = pd.Series(plain(as_index(y)), name=y.name)  # so that it holds no absent person's name
     try:
         with silent_ranks():
             own = take_rows(X, rows), take_rows(y, rows), take_metadata(metadata, rows, len(y))

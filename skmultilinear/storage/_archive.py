@@ -106,7 +106,9 @@ class Archive:
 def opened(path: Path) -> Iterator[Archive]:
     """The archive. Whatever fails in reading it is put down to damage, unless it has a reason."""
     if not path.is_file():
-        raise FileNotFoundError(f"There is no model file {path}.")
+        raise FileNotFoundError(
+            f"There is no model file {path}{': that is a folder' * path.is_dir()}."
+        )
     with path.open("rb") as file:
         try:
             yield Archive(file)

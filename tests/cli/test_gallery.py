@@ -102,6 +102,14 @@ def test_fit_says_whom_it_found_and_takes_a_table(run):
 def test_one_person_can_be_named(run):
     out = run("enroll", "lab.skml", "more/NA", "more/-a/0_0.png", "--name", "7").out
     assert "13 images  already known" in out and "4 people" in out
+    assert "such as '7'" in run("fit", "photos", "-o", "lab.skml", status=2).err
+    run("fit", "photos", "-o", "lab.skml", "--force")
+    run("fit", "photos", "-o", "lab.skml")
+
+
+def test_names_that_differ_by_a_slip_are_pointed_out(run):
+    assert not run("enroll", "lab.skml", "more/NA", "--name", "ann ").err
+    assert "['Ann.', 'ann']" in run("enroll", "lab.skml", "more/-a", "--name", "Ann.").err
 
 
 def test_strangers_are_rejected(run):
@@ -111,6 +119,8 @@ def test_strangers_are_rejected(run):
     assert is_rejected[is_known].mean() < 0.1 and is_rejected[~is_known].mean() > 0.6
     assert set(table.probability[is_rejected]) == {""}
     assert "rejected" in run("info", "lab.skml").out
+    assert "rejects strangers" in run("fit", "photos", "-o", "lab.skml", status=2).err
+    run("identify", "lab.skml", "more/NA/0_0.png", "--sheet", "s.pdf")  # which replaces the sheet
     assert (
         "answer for strangers"
         in run("enroll", "lab.skml", "more", "--name", "unknown", status=2).err
@@ -180,7 +190,7 @@ def test_a_model_from_python_keeps_its_unit_and_its_labels(run, faces, model):
         ("fit photos -o nowhere/new.skml", "a folder that exists"),
         ("fit photos -o new.skml --false-accept-rate 5", "between 0 and 1"),
         ("fit photos -o new.skml --labels gone.csv", "gone.csv: No such file"),
-        ("fit more -o lab.skml", "4 people whom the new model lacks"),
+        ("fit more -o lab.skml", "lacks, of 4 people"),
         ("fit photos -o inbox/7/15_0.png", "holds something else"),
         ("identify inbox lab.skml", "no model file"),
         ("identify inbox/7/15_0.png inbox", "not a model file"),
@@ -189,6 +199,7 @@ def test_a_model_from_python_keeps_its_unit_and_its_labels(run, faces, model):
         ("enroll lab.skml more/NA", "--name"),
         ("enroll lab.skml more gone.png --name x", "gone.png"),
         ("forget lab.skml 7 0007", "Did you mean '007'?"),
+        ("identify lab.skml --sheet inbox/7/15_0.png inbox/NA", "may be no contact sheet"),
         ("forget gone.skml 7", "no model file"),
     ],
 )

@@ -87,6 +87,7 @@ def test_a_code_page_must_be_named(load):
         (CLEAN.partition("\n")[2], "has no header"),
         ("file,mask,person\na/1.png,a/two.PNG,x\n", "Line 2 .* several files"),
         ("file,person\nx.png,x\n", "No row of"),
+        ("file,name,view\na/1.png,,left\n", "Line 2 .* has no name"),
         ("", "No row of"),
     ],
 )

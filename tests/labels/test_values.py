@@ -56,6 +56,13 @@ def test_labels_come_back_from_fit_and_enroll_and_score(name, kind):
 
 
 @pytest.mark.parametrize("name", LABELS)
+def test_labels_of_any_type_can_be_forgotten(name):
+    guard = ml.OpenSetClassifier(ml.TensorFacesClassifier(), false_accept_rate=0.4, n_splits=2)
+    first, *others = guard.fit(X, some(LABELS[name], PEOPLE), VIEW).classes_
+    assert list(guard.forget(first).classes_) == others
+
+
+@pytest.mark.parametrize("name", LABELS)
 def test_a_rejection_changes_no_label(name):
     y = some(LABELS[name], PEOPLE[:28])
     model = ml.OpenSetClassifier(ml.TensorFacesClassifier(), false_accept_rate=0.2, n_splits=3)

@@ -279,8 +279,9 @@ def test_each_name_in_a_file_means_one_class():
     assert classes()["HybridManifold"] is HybridManifold
 
 
-def test_a_forgotten_persons_name_and_images_leave_the_file(faces, tmp_path):
-    names = [f"person {i}" for i in faces.target]
+@pytest.mark.parametrize("form", [list, pd.Categorical])
+def test_a_forgotten_persons_name_and_images_leave_the_file(faces, tmp_path, form):
+    names = form([f"person {i}" for i in faces.target])
     for model in (
         ml.ImageRecognizer(),
         ml.MultilinearProjectionCP(),
