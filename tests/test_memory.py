@@ -49,6 +49,14 @@ def test_a_memory_map_is_fitted_in_blocks(estimator, dtype, kept, tmp_path):
     assert_close(getattr(estimator, method)(X[:9]), expected, 1e-6 if kept == 1 else 0.02)
 
 
+@pytest.mark.parametrize("ranks", [None, {"target": 9, "light": 3}])
+def test_the_manifold_is_fitted_in_one_copy_of_the_cells(ranks):
+    X, y, factors, _ = planted((30, 5, 4), (9, 4, 3), 4000, noise=0.1)
+    factors["view"] = np.array(list("caebd"))[factors["view"]]  # which must be put in order
+    with config_context(working_memory=1):
+        assert peak(ml.NonlinearTensorFaceClassifier(ranks).fit, X, y, factors) < 1.5 * X.nbytes
+
+
 def test_a_tall_array_is_read_in_narrow_blocks():
     X = np.random.default_rng(0).integers(255, size=(24_000, 800), dtype=np.uint8)
     y, view = np.arange(len(X)) % 20, np.arange(len(X)) // 20 % 6

@@ -82,6 +82,11 @@ def run_enroll(arguments: Namespace) -> None:
             raise ValueError(
                 f"{arguments.model} was fitted again meanwhile. Run the command again."
             )
+        if data.target.name in opened.factors:
+            raise ValueError(
+                f"The labels name no people: {data.target.name} is a factor of the model. Add them "
+                "as person."
+            )
         if opened.guard is not None:
             _refuse_unknown(data.target, opened.guard.unknown_label_)
         y, known = like(data.target, opened.people, "people"), set(opened.people)

@@ -36,10 +36,10 @@ class DataTensor:
 
     Gram matrices add up over blocks of features, so the whole tensor never has to exist. Its
     blocks are kept between passes if they take about as much memory as X does; failing that, their
-    filled cells are.
+    filled cells are. A tensor that is read only `once` keeps nothing.
     """
 
-    def __init__(self, X: Array, cell_map: CellMap, *, center: bool) -> None:
+    def __init__(self, X: Array, cell_map: CellMap, *, center: bool, once: bool = False) -> None:
         self.X, self.cell_map, self.center = X, cell_map, center
         self.shape, self.dtype = cell_map.shape, working_dtype(X)
         self.mean = zeros(X.shape[1:], X)
@@ -48,8 +48,8 @@ class DataTensor:
         parts = column_slices(X, height, max(self.shape) ** 2)
         at_most = threads_for(height * parts[0].stop * self.dtype.itemsize)
         self._map = partial(map_blocks, blocks=parts, on=X, at_most=at_most)
-        self._keep = may_keep(n_cells * row_bytes, X)
-        self._keep_holes = may_keep(int(np.sum(~cell_map.observed)) * row_bytes, X)
+        self._keep = not once and may_keep(n_cells * row_bytes, X)
+        self._keep_holes = not once and may_keep(int(np.sum(~cell_map.observed)) * row_bytes, X)
         self._kept: dict[int, Array] = {}
         self._means_and_holes: dict[int, tuple[Array, Array]] = {}
         # One allocation for all blocks takes far fewer page faults than one for each.
@@ -113,10 +113,10 @@ class DataTensor:
 class DaskTensor:
     """The interface of :class:`DataTensor` for a Dask array: each block of columns is one."""
 
-    def __init__(self, X: Any, cell_map: CellMap, *, center: bool) -> None:
+    def __init__(self, X: Any, cell_map: CellMap, *, center: bool, once: bool = False) -> None:
         self.X, self.shape, self.dtype = X, cell_map.shape, working_dtype(X)
         self._rounds = column_rounds(X)
-        self._local = partial(DataTensor, cell_map=cell_map, center=center)
+        self._local = partial(DataTensor, cell_map=cell_map, center=center, once=once)
 
     def grams(self, groups: Sequence[Sequence[int]], matrices: Mapping[int, Array]) -> list[Array]:
         """The Gram matrix of each group of modes, after multiplying modes by `matrices`."""
@@ -131,9 +131,9 @@ class DaskTensor:
         return Span(np.hstack([s.vectors for s in spans]), np.hstack([s.mean for s in spans]))
 
 
-def read_tensor(X: Array, cell_map: CellMap, *, center: bool) -> GramSource:
+def read_tensor(X: Array, cell_map: CellMap, *, center: bool, once: bool = False) -> GramSource:
     """The tensor of any kind of array."""
-    return (DaskTensor if is_dask(X) else DataTensor)(X, cell_map, center=center)
+    return (DaskTensor if is_dask(X) else DataTensor)(X, cell_map, center=center, once=once)
 
 
 def _basis_shape(

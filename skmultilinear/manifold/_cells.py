@@ -55,7 +55,8 @@ class ViewCells:
         modes = [0, *([] if mode is None else [mode]), *further]
         shape = tuple(grid.shape[m] for m in modes)
         cell_map = CellMap(X, np.ravel_multi_index(tuple(grid.codes[:, modes].T), shape), shape)
-        span = read_tensor(np.asarray(X) if on_host(X) else X, cell_map, center=True).span({})
+        X = np.asarray(X) if on_host(X) else X
+        span = read_tensor(X, cell_map, center=True, once=True).span({})
         sizes = [grid.shape[m] for m in further]
         shape = (shape[0], -1, prod(sizes))
         observed = cell_map.observed.reshape(shape)
@@ -66,10 +67,12 @@ class ViewCells:
             ViewModes(mode, further, sizes),
         )
 
-    def in_order(self, views: Array) -> tuple[Array, Array]:
-        """The cells and their mask with the views in this order, copied only if they must be."""
-        index = slice(None) if (np.diff(views) > 0).all() else views
-        return self.cells[:, index], self.observed[:, index]
+    def reorder(self, views: Array) -> None:
+        """Put the views in this order, in place."""
+        if np.any(np.diff(views) < 0):
+            self.observed = self.observed[:, views]
+            for own in self.cells:
+                own[:] = own[views]
 
 
 def check_view(view: object, grid: Grid) -> None:

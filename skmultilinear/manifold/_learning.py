@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from skmultilinear._backend import Array, cast_like
+from skmultilinear._backend import Array, Block, add_up, batches, cast_like
 from skmultilinear._core import fit_temperature
 from skmultilinear._linalg import (
     Rank,
@@ -36,7 +36,9 @@ def condition_terms(
     factors' components.
     """
     tensor = cells.reshape(-1, *sizes, cells.shape[-1])
-    matrices = [_mode_matrix(tensor, m + 1, r) for m, r in enumerate(ranks)]
+    matrices = [
+        _mode_matrix(mode_gram(tensor, [m + 1]), cells.dtype, r) for m, r in enumerate(ranks)
+    ]
     one: Array = np.ones((1, 1))
     products = reduce(np.kron, matrices, one)
     products = products - products.mean(axis=0)
@@ -45,15 +47,44 @@ def condition_terms(
     return np.column_stack([np.ones(len(axes)), axes]), [U.shape[1] for U in matrices]
 
 
+def term_images(cells: Array, terms: Array) -> Array:
+    """The cells as (people, views, terms, features). They take the cells' place in memory."""
+    inverse, shape = (
+        np.linalg.pinv(terms).astype(cells.dtype),
+        (*cells.shape[:2], -1, cells.shape[3]),
+    )
+    if 2 * len(inverse) <= len(terms):  # or else the model would keep far more than it uses
+        return mode_product(cells, inverse, 2)
+    images = cells.reshape(-1)[: cells.size // len(terms) * len(inverse)].reshape(shape)
+    for person, own in enumerate(cells):
+        images[person] = inverse @ own
+    return images
+
+
 def identity_signatures(images: Array, mapping: RBFMapping, rank: Rank) -> Array:
     """The second decomposition: the person mode of the stacked mapping matrices B."""
     # The triangular factor has the solution's inner products, in fewer rows.
-    coefficients = mode_product(images, cast_like(np.linalg.qr(mapping.solution).R, images), 1)
-    return _mode_matrix(coefficients, 0, rank).astype(images.dtype)
+    root = cast_like(np.linalg.qr(mapping.solution).R, images)
+    views = images.reshape(*images.shape[:2], -1)
+    coefficients = (root @ views[:, :, part] for part in _slabs(views))
+    gram = add_up([mode_gram(own, [0])] for own in coefficients)[0]
+    return _mode_matrix(gram, images.dtype, rank).astype(images.dtype)
 
 
-def _mode_matrix(tensor: Array, mode: int, rank: Rank) -> Array:
-    variances, vectors = spectrum(mode_gram(tensor, [mode]), tensor.dtype, rank)
+def confine(images: Array, signatures: Array) -> None:
+    """Project the images on the identity components, in place."""
+    people = images.reshape(len(images), -1)
+    for part in _slabs(people):
+        people[:, part] = signatures @ (signatures.T @ people[:, part])
+
+
+def _slabs(tensor: Array) -> list[slice]:
+    """Slices of the last axis, so that nothing as large as X is made."""
+    return batches(tensor.shape[-1], tensor[..., 0].nbytes, Block.COPIES, at_least=256)
+
+
+def _mode_matrix(gram: Array, dtype: np.dtype, rank: Rank) -> Array:
+    variances, vectors = spectrum(gram, dtype, rank)
     return vectors[:, : count_for_recognition(variances, vectors, rank)]
 
 
@@ -65,11 +96,10 @@ def held_out_sigma(cells: Array, observed: Array, closed: bool) -> float:
     scores, truth = [], []
     for view in views:
         before, after = (view - 1) % n_views, (view + 1) % n_views
-        guesses = (cells[:, before] + cells[:, after]) / 2
-        guesses, probes = guesses.swapaxes(0, 1), cells[people, view].swapaxes(0, 1)
-        errors = squared_norms(guesses)[:, None] - 2 * probes @ guesses.mT
-        real = observed[people, view].T
-        scores.append(-errors[real] / 2)
-        truth.append(np.broadcast_to(people, real.shape)[real])
+        for condition, real in enumerate(observed[people, view].T):
+            own = cells[:, :, condition]
+            guesses = (own[:, before] + own[:, after]) / 2
+            scores.append(own[people[real], view] @ guesses.T - squared_norms(guesses) / 2)
+            truth.append(people[real])
     relative = divide(np.concatenate(scores), squared_norms(cells).mean())
     return fit_temperature(relative, np.concatenate(truth)) ** 0.5

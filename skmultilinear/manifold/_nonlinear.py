@@ -184,17 +184,19 @@ class NonlinearTensorFaceClassifier(
         data = ViewCells.of(X, grid, self.view)
         view, further, sizes = data.modes
         axis = self._fit_manifold(data, grid, None if view is None else ranks[view])
-        (cells, observed), closed = data.in_order(axis.codes), axis.period is not None
-        self.sigma_ = sigma or _learning.held_out_sigma(cells, observed, closed)
+        data.reorder(axis.codes)
+        cells, closed = data.cells, axis.period is not None
+        self.sigma_ = sigma or _learning.held_out_sigma(cells, data.observed, closed)
+        variance = float(squared_norms(cells).mean())
 
         self.terms_, used = _learning.condition_terms(cells, sizes, [ranks[m] for m in further])
-        images = mode_product(cells, np.linalg.pinv(self.terms_).astype(cells.dtype), 2)
+        images = _learning.term_images(cells, self.terms_)
         signatures = _learning.identity_signatures(images, self.mapping_, ranks[0])
         if signatures.shape[1] < len(signatures):
-            images = mode_product(images, signatures @ signatures.T, 0)
+            _learning.confine(images, signatures)
 
         views = axis.subdivide(STEPS_BETWEEN_VIEWS)
-        curve, variance = self.manifold_.embed(views), float(squared_norms(cells).mean())
+        curve = self.manifold_.embed(views)
         generator = ImageGenerator.of(images, data.mean, self.mapping_.weights(curve))
         settings = variance, self.sigma_, self.domain, self.solver, self.max_iter
         trained = Inference(

@@ -4,11 +4,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs, solve_triangular
 
-from skmultilinear._backend import Array
+from skmultilinear._backend import Array, check_size
 from skmultilinear._core import Gallery, Model, Recognizer
 from skmultilinear._labels import allowed_cells
-from skmultilinear._linalg import Rank, check_finite, divide, is_rank, principal_axes, squared_norms
+from skmultilinear._linalg import (
+    Rank,
+    check_finite,
+    divide,
+    is_rank,
+    principal_axes,
+    rounding_level,
+    sample_mean,
+    squared_norms,
+)
 from skmultilinear.manifold._cells import ViewCells, ViewModes, check_view
 
 
@@ -65,8 +75,11 @@ class ViewBasedPCAClassifier(Recognizer):
         check_view(self.view, grid)
         data = ViewCells.of(X, grid, self.view)
         views = (cells.reshape(-1, X.shape[1]) for cells in data.cells.swapaxes(0, 1))
-        spaces = [_Eigenspace.of(cells, self.n_components) for cells in views]
-        self.n_components_ = np.array([len(space.axes) for space in spaces])
+        is_whole = self.n_components is None and data.observed[:, 0].size <= X.shape[1]
+        spaces = [
+            _Hull.of(own) if is_whole else _Eigenspace.of(own, self.n_components) for own in views
+        ]
+        self.n_components_ = np.array([space.rank for space in spaces])
         gallery, variance = Gallery.of(grid.levels[0], y), squared_norms(data.cells).mean()
         return _EigenspaceModel(grid, gallery, data.modes, spaces, data.mean, variance)
 
@@ -81,6 +94,10 @@ class _Eigenspace(NamedTuple):
         span = principal_axes(cells, rank)
         return cls(span.mean, span.vectors, span.project(cells))
 
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
     def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
         """Squared distances from the eigenspace, and within it from each cell."""
         coordinates = X @ self.axes.T - self.mean @ self.axes.T
@@ -89,10 +106,47 @@ class _Eigenspace(NamedTuple):
         return norms - 2 * (X @ self.mean) + self.mean @ self.mean - inside, within
 
 
+class _Hull(NamedTuple):
+    """An eigenspace with all its components is the span of its cells, and needs no eigenvectors."""
+
+    mean: Array
+    cells: Array  # (n_cells, n_features), less the mean
+    lengths: Array  # of the cells, squared
+    pivots: Array  # the cells that are a basis
+    root: Array  # the Cholesky factor of their Gram matrix
+
+    @classmethod
+    def of(cls, cells: Array) -> Self:
+        check_size(len(cells) ** 2, f"The PCA of {len(cells):,} samples", "Use fewer features.")
+        cells = cells - (mean := sample_mean(cells))
+        gram = cells @ cells.T
+        lengths, floor = (
+            gram.diagonal().copy(),
+            rounding_level(len(gram), gram.dtype) * gram.trace(),
+        )
+        factorize = get_lapack_funcs("pstrf", [gram])
+        root, pivots, rank, _ = factorize(gram.T, tol=floor, lower=True, overwrite_a=True)
+        return cls(mean, cells, lengths, pivots[:rank] - 1, np.tril(root[:rank, :rank]))
+
+    @property
+    def rank(self) -> int:
+        return max(len(self.pivots), 1)
+
+    def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
+        """As for an eigenspace."""
+        products = X @ self.cells.T - self.cells @ self.mean
+        coordinates = solve_triangular(
+            self.root, products[:, self.pivots].T, lower=True, check_finite=False
+        )
+        inside = squared_norms(coordinates.T)
+        within = inside[:, None] - 2 * products + self.lengths
+        return norms - 2 * (X @ self.mean) + self.mean @ self.mean - inside, within
+
+
 @dataclass(frozen=True, eq=False)
 class _EigenspaceModel(Model):
     modes: ViewModes
-    spaces: list[_Eigenspace]
+    spaces: list[_Eigenspace | _Hull]
     mean: Array
     variance: float
 

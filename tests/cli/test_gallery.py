@@ -200,6 +200,7 @@ def test_a_model_from_python_keeps_its_unit_and_its_labels(run, faces, model):
         ("enroll lab.skml more gone.png --name x", "gone.png"),
         ("forget lab.skml 7 0007", "Did you mean '007'?"),
         ("identify lab.skml --sheet inbox/7/15_0.png inbox/NA", "may be no contact sheet"),
+        ("enroll lab.skml more --pattern (?P<view>.+)_.+", "name no people"),
         ("forget gone.skml 7", "no model file"),
     ],
 )

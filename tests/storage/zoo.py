@@ -47,6 +47,7 @@ def models():
         ("manifold", "images", y, ml.NonlinearTensorFaceClassifier()),
         ("concept", "images", y, ml.NonlinearTensorFaceClassifier(manifold=ConceptManifold())),
         ("view_pca", "images", y, ml.ViewBasedPCAClassifier()),
+        ("view_pca_3", "images", y, ml.ViewBasedPCAClassifier(3)),
         ("images", "images", list(names), ml.ImageRecognizer()),
         ("features", "features", y, ml.MultilinearClassifier(priors=[1, 2, 1])),
         ("guard", "features", y, ml.OpenSetClassifier(false_accept_rate=0.4, n_splits=2)),
