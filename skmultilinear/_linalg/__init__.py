@@ -44,4 +44,5 @@ from skmultilinear._linalg._spectrum import (
     leading,
     rounding_level,
     spectrum,
+    unsigned_spectrum,
 )

@@ -39,6 +39,12 @@ def spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Ar
 
     `dtype` is the precision of the products. If `rank` is a count, the rest may be left out.
     """
+    values, vectors = unsigned_spectrum(gram, dtype, rank)
+    return values, fix_signs(vectors)
+
+
+def unsigned_spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Array]:
+    """The same with any signs, which will do within an iteration."""
     xp, order = namespace(gram), gram.shape[0]
     if on_host(gram) and order > SMALL_ORDER:  # NumPy knows neither single precision nor subsets
         options: dict[str, object] = {"driver": "evd"}
@@ -47,9 +53,11 @@ def spectrum(gram: Array, dtype: np.dtype, rank: Rank = None) -> tuple[Array, Ar
         parts = linalg.eigh(cast(gram, dtype), check_finite=False, **options)
     else:
         parts = xp.linalg.eigh(as_widest(gram))
-    values, vectors = (xp.flip(as_widest(part), axis=-1) for part in parts)
+    values, vectors = (
+        as_widest(own[..., ::-1] if on_host(own) else xp.flip(own, axis=-1)) for own in parts
+    )
     floor = rounding_level(order, dtype) * max(float(values[0]), 0)
-    return xp.where(values > floor, values, 0.0), fix_signs(vectors)
+    return xp.where(values > floor, values, 0.0), vectors
 
 
 def leading(gram: Array, rank: Rank, dtype: np.dtype) -> Array:

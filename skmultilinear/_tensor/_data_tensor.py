@@ -110,6 +110,28 @@ class DataTensor:
         return self._store[features.start * n_cells : features.stop * n_cells].reshape(n_cells, -1)
 
 
+class ArrayTensor:
+    """The interface of :class:`DataTensor` for floats that are a tensor already."""
+
+    def __init__(self, values: Array, n_modes: int) -> None:
+        self.values, self.shape, self.dtype = values, values.shape[:n_modes], working_dtype(values)
+
+    def grams(self, groups: Sequence[Sequence[int]], matrices: Mapping[int, Array]) -> list[Array]:
+        """The Gram matrix of each group of modes, after multiplying modes by `matrices`."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            projected = self._projected(matrices)
+            return [check_finite(mode_gram(projected, group)) for group in groups]
+
+    def span(self, matrices: Mapping[int, Array]) -> Span:
+        """The basis left by multiplying modes by `matrices`."""
+        size, core = prod(self.values.shape[len(self.shape) :]), self._projected(matrices)
+        return Span(namespace(core).reshape(core, (-1, size)), zeros((size,), core))
+
+    def _projected(self, matrices: Mapping[int, Array]) -> Array:
+        matrices = {mode: contiguous(cast_like(own, self.values)) for mode, own in matrices.items()}
+        return multi_mode_product(self.values, matrices)
+
+
 class DaskTensor:
     """The interface of :class:`DataTensor` for a Dask array: each block of columns is one."""
 

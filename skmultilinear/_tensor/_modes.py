@@ -19,7 +19,8 @@ from skmultilinear._linalg import (
     count_components,
     count_for_recognition,
     divide,
-    spectrum,
+    fix_signs,
+    unsigned_spectrum,
 )
 from skmultilinear._tensor._grams import GramSchedule, GramSource, JointGram
 
@@ -56,7 +57,7 @@ def fit_modes(
         # The first group is still at its best if the later ones have not moved.
         n_iter, converged = n_iter + 1, sum(gains[1:]) <= tol * fit.error
 
-    matrices = [fit.matrices[m].astype(tensor.dtype) for m in range(len(ranks))]
+    matrices = [fix_signs(fit.matrices[m]).astype(tensor.dtype) for m in range(len(ranks))]
     return Modes(matrices, [fit.variance_ratios[m] for m in range(len(ranks))], n_iter)
 
 
@@ -74,17 +75,19 @@ class _Fit:
 
     def update(self, m: int, gram: Array) -> float:
         """Set U_m from ``A[m] A[m]'``, of shape (I_m, I_m), and return the variance gained."""
-        variances, vectors = spectrum(gram, self.dtype)
+        # One more than is kept shows whether anything is left out.
+        count = given + 1 if isinstance(given := self.ranks[m], int) else None
+        variances, vectors = unsigned_spectrum(gram, self.dtype, count)
         if isinstance(self.ranks[m], RecognitionFraction):
             self.ranks[m] = count_for_recognition(variances, vectors, self.ranks[m])
         rank = self.ranks[m] = count_components(variances, self.ranks[m])
         old, U = self.matrices.get(m, vectors[:, :0]), vectors[:, :rank]  # (I_m, R_m)
-        self.matrices[m], self.variance_ratios[m] = U, divide(variances[:rank], variances.sum())
+        self.matrices[m], self.variance_ratios[m] = U, divide(variances[:rank], float(gram.trace()))
         if m in self.truncated or rank < np.count_nonzero(variances):
             self.truncated[m] = U
         kept = float(variances[:rank].sum())
         self.error = max(self.total - kept, 1e-6 * self.total)
-        return kept - float(np.sum(old * (gram @ old)))
+        return kept - float(np.vdot(old, gram @ old))
 
     def alternate(self, gram: JointGram, max_iter: int, tol: float) -> float:
         """Update a group's modes in turn, with no pass over the data, and return the gain."""
@@ -92,7 +95,7 @@ class _Fit:
         for _ in range(max_iter):
             gain = sum(self.update(m, gram.of_mode(m, self.truncated)) for m in gram.group)
             total += gain
-            if len(gram.group) == 1 or gain <= tol**2 * self.error:
+            if len(gram.group) == 1 or gain <= tol * self.error:
                 break
         return total
 

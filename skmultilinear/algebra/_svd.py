@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skmultilinear._backend import Array, as_array, cast_like, namespace
+from skmultilinear._backend import Array, as_array, as_float, cast_like, contiguous, namespace
 from skmultilinear._linalg import Rank, check_finite, fix_signs, is_rank
-from skmultilinear._tensor import CellMap, DataTensor, fit_modes
+from skmultilinear._tensor import ArrayTensor, CellMap, DataTensor, GramSource, fit_modes
 from skmultilinear.algebra._products import as_real, fold, mode_product, unfold
+
+MIN_BLOCKED = 256  # values in the later modes; fewer would make only one block
 
 
 def m_mode_svd(
@@ -56,8 +58,12 @@ def m_mode_svd(
     if tensor.shape[long] ** 2 > prod(tensor.shape) > 0:
         return _with_long_mode(as_real(tensor), ranks, long, max_iter=max_iter, tol=tol)
     shape, rest = tensor.shape[: len(ranks)], tensor.shape[len(ranks) :]
-    X = xp.reshape(tensor, (prod(shape), -1))
-    data = DataTensor(X, CellMap(X, np.arange(prod(shape)), tuple(shape)), center=False)
+    data: GramSource
+    if prod(rest) < MIN_BLOCKED and prod(tensor.shape):
+        data = ArrayTensor(contiguous(as_float(as_real(tensor))), len(shape))
+    else:
+        X = xp.reshape(tensor, (prod(shape), -1))
+        data = DataTensor(X, CellMap(X, np.arange(prod(shape)), tuple(shape)), center=False)
     order = sorted(range(len(shape)), key=lambda mode: -shape[mode])
     matrices = fit_modes(data, ranks, order, max_iter=max_iter, tol=tol).matrices
     core = data.span({mode: U.T for mode, U in enumerate(matrices)}).vectors

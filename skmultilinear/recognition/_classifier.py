@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from skmultilinear._backend import Array
+from skmultilinear._backend import Array, block_threads
 from skmultilinear._core import (
     EnrollingRecognizer,
     Layout,
@@ -97,13 +97,14 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         layout = check_image_shape(self.image_shape, self.sample_shape_)
         is_image = is_picture(self.sample_shape_, self.image_shape)
         extracted = self._learn_sources(X, labels, layout if is_image else None)
-        trial = Trial.of(X, labels, grid, *extracted[0])
-        selection = trial.select(extracted)
-        if is_image and extracted[0][0].scorers != () and trial.favours_features(selection):
-            extracted.insert(0, Source.of_features(X))
+        with block_threads():
             trial = Trial.of(X, labels, grid, *extracted[0])
             selection = trial.select(extracted)
-        model = FusedModel.learn(extracted, trial, selection, priors, grid, y)
+            if is_image and extracted[0][0].scorers != () and trial.favours_features(selection):
+                extracted.insert(0, Source.of_features(X))
+                trial = Trial.of(X, labels, grid, *extracted[0])
+                selection = trial.select(extracted)
+            model = FusedModel.learn(extracted, trial, selection, priors, grid, y)
         if all(source.ignores_unit for source in model.sources):
             self._unit = None
         self.strengths_ = selection.report()

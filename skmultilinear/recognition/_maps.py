@@ -12,13 +12,13 @@ from skmultilinear._backend import (
     Block,
     as_widest,
     cast,
-    cast_like,
+    contiguous,
     map_rows,
     namespace,
     sum_rows,
     working_dtype,
 )
-from skmultilinear._core import Layout, as_stack, shrinking_matrix
+from skmultilinear._core import Layout, as_stack, separable, shrinking_matrix
 from skmultilinear._linalg import leading, soft_bands
 from skmultilinear.recognition._scorers import (
     Candidates,
@@ -100,10 +100,17 @@ class MapExtractor:
     def _learn_whole(self, features: Array, owners: Array) -> Scorer:
         factor = min(1, (WHOLE_SIZE / self.size) ** 0.5)
         down, across = (shrinking_matrix(n, max(1, round(n * factor))) for n in self.shape[1:])
-        pooling = cast_like(np.kron(np.eye(self.shape[0]), np.kron(down, across)).T, features)
-        spread = Spread.of(features @ pooling, owners, neighbours=True)
+        spread = Spread.of(_resampled(features, down, across), owners, neighbours=True)
         pooled = spread.embedding(whitener(spread.within, SHRINKAGE), direction=True)
+        matrix = _resampled(pooled.matrix.T, down.T, across.T).T  # so that it takes whole maps
         mean = namespace(features).mean(features, axis=0)
-        return GatedSubspaces.learn(
-            replace(pooled, mean=mean, matrix=pooling @ pooled.matrix), features
-        )
+        return GatedSubspaces.learn(replace(pooled, mean=mean, matrix=contiguous(matrix)), features)
+
+
+def _resampled(maps: Array, down: Array, across: Array) -> Array:
+    """Flat maps, with each channel multiplied by one matrix down and by another across."""
+    if down.shape[0] == down.shape[1] and across.shape[0] == across.shape[1]:
+        return maps
+    xp, n = namespace(maps), maps.shape[0]
+    stack = xp.reshape(maps, (n, -1, down.shape[1], across.shape[1]))
+    return xp.reshape(separable(stack, down, across), (n, -1))

@@ -13,6 +13,7 @@ from skmultilinear._backend import (
     Array,
     Block,
     cast_like,
+    map_blocks,
     map_rows,
     namespace,
     remembered,
@@ -81,12 +82,11 @@ class FusedModel(TemplateModel):
                 )
                 parts.append(sources[-1].kept(take(features, order)))
 
-        matchers = {
-            source.name: Matcher.learn(
-                source, features, owners, assigned, labelled=conditions.labelled is not None
-            )
-            for source, features in zip(sources, parts, strict=True)
-        }
+        def matcher(pair: Extracted) -> Matcher:
+            return Matcher.learn(*pair, owners, assigned, labelled=conditions.labelled is not None)
+
+        pairs = list(zip(sources, parts, strict=True))[::-1]  # the descriptors take longest
+        matchers = {own.name: own for own in map_blocks(matcher, pairs, on=parts[0])}
         known = np.c_[assigned, np.zeros((len(labels), 2), np.intp), labels[:, 1:]]
         table = Table(
             namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])

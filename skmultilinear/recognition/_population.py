@@ -145,6 +145,13 @@ def _condition_means(features: Array, owners: Array, conditions: Array) -> tuple
 
 def _grams(deviations: Array, parts: Array) -> Array:
     """The donors' inner products, in each part and condition."""
-    donors = namespace(deviations).permute_dims(deviations, (1, 0, 2))
-    weighted = (donors * (parts[part, :] + CONTEXT) for part in range(parts.shape[0]))
-    return np.array([to_host(own @ donors.mT) for own in weighted], dtype=float)
+    xp, (n_donors, n_conditions, size) = namespace(deviations), deviations.shape
+    grams, weights = (
+        np.empty((parts.shape[0], n_conditions, n_donors, n_donors)),
+        parts[:, None, :] + CONTEXT,
+    )
+    for condition in range(n_conditions):  # one at a time stays in the cache
+        donors = deviations[:, condition, :]
+        products = xp.reshape(weights * donors, (-1, size)) @ donors.T
+        grams[:, condition] = to_host(products).reshape(-1, n_donors, n_donors)
+    return grams
