@@ -22,7 +22,7 @@ from skmultilinear import algebra, datasets, model_selection, preprocessing
 
 BATCH_METHODS = [
     *("predict", "predict_factors", "predict_proba", "decision_function", "score_samples"),
-    *("transform", "residual"),
+    *("predict_candidates", "transform", "residual"),
 ]
 N_SCALED = 200
 
@@ -50,7 +50,10 @@ def estimator_cases(name, model, w, form=np.asarray, fit=None, predict=None, pro
         rivals = predict if method == methods[0] and predict else {}
         yield Case(f"{name}.{method}", call, rivals, shapes * (1 + (method == "residual")))
     one = partial(getattr(model, methods[0]), probes[:1])
-    yield Case(f"{name}, one probe", one, {"PCA and LDA": partial(_lda_predict, w, 1)})
+    describe, peer = (peers.hogs, "HOG, ") if name == "ImageRecognizer" else (peers.flat, "")
+    yield Case(
+        f"{name}, one probe", one, {f"{peer}PCA and LDA": partial(_lda_predict, w, 1, describe)}
+    )
     if hasattr(model, "inverse_transform"):
         codes = model.transform(probes)
         yield Case(f"{name}.inverse_transform", partial(model.inverse_transform, codes), {}, shapes)
@@ -186,6 +189,10 @@ def searches(w):
     given = {"cv": cv, "groups": factors["view"], "params": {"factors": factors}}
     theirs = {"cross_val_score": lambda: partial(cross_val_score, model, X, y, **given)}
     yield Case("compare", partial(model_selection.compare, [model], X, y, factors), theirs)
+    recognizer = ml.ImageRecognizer()
+    theirs = {"cross_val_score": lambda: partial(cross_val_score, recognizer, X, y, **given)}
+    ours = partial(model_selection.compare, [recognizer], X, y, factors)
+    yield Case("compare, ImageRecognizer", ours, theirs)
     ours = partial(model_selection.cross_val_predict_factors, model, X, y, factors, cv=cv)
     theirs = {"cross_val_predict": lambda: partial(cross_val_predict, model, X, y, **given)}
     yield Case("cross_val_predict_factors", ours, theirs)

@@ -19,6 +19,7 @@ from skmultilinear._core._composite import (
     predict_factors,
     transform_through,
 )
+from skmultilinear._core._descriptions import Describe, Descriptions, afresh
 from skmultilinear._core._gallery import (
     Gallery,
     NobodyLeft,

@@ -15,11 +15,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from skmultilinear._backend import Array, as_array, is_dask, namespace, on_device
-from skmultilinear._core import adapt, fit_with, fitted_steps, requested, take_rows
+from skmultilinear._backend import Array, as_array, is_dask, namespace, on_device, on_host
+from skmultilinear._core import Descriptions, adapt, fit_with, fitted_steps, requested, take_rows
 from skmultilinear._labels import TARGET, read_factors, read_target
 from skmultilinear.model_selection._split import LeaveOneViewOut, select_column
-from skmultilinear.recognition import OpenSetClassifier
+from skmultilinear.recognition import MultilinearClassifier, OpenSetClassifier
 
 
 def compare(
@@ -37,7 +37,8 @@ def compare(
     """Score classifiers on each view, left out in turn.
 
     Each estimator gets the factors if it, or any part of it, uses them. Images are flattened for
-    those that take only two dimensions.
+    those that take only two dimensions. Within one process, all fits of an ``ImageRecognizer``
+    share the output of its built-in descriptors, and of any ``FunctionTransformer`` or frozen one.
 
     Parameters
     ----------
@@ -90,9 +91,12 @@ def compare(
         _check_scores_factors(view, scoring)
     splits = list(LeaveOneViewOut(view, inner).split(X, groups=views))
     fits = [(*named, split) for split in splits for named in estimators.items()]
+    shared = {name: Descriptions(X if on_host(X) else None) for name in estimators}
     # The bar counts the fits as they start, since not every backend can report them as they end.
     scores = Parallel(n_jobs=n_jobs)(
-        delayed(_scores)(name, clone(estimator), X, y, factors, views, scoring, adapt, *split)
+        delayed(_scores)(
+            name, clone(estimator), shared[name], X, y, factors, views, scoring, adapt, *split
+        )
         for name, estimator, split in tqdm(fits, unit="fit", disable=None, leave=False)
     )
     rows = [
@@ -112,6 +116,7 @@ def _check_scores_factors(view: str, scoring: Any) -> None:
 def _scores(
     name: str,
     estimator: Any,
+    descriptions: Descriptions,
     X: Any,
     y: pd.Series,
     factors: pd.DataFrame,
@@ -124,6 +129,8 @@ def _scores(
     """One estimator's score on one split, and its score once adapted."""
     if X.ndim > 2 and not _takes_images(estimator):
         X = namespace(X).reshape(X, (X.shape[0], -1))
+    if isinstance(estimator, MultilinearClassifier):
+        estimator._describe = descriptions.of(train)
     metadata = {"factors": factors.iloc[train], "groups": views.iloc[train]}
     fit_with(estimator, take_rows(X, train), y.iloc[train], **metadata)
     scorer, probes = check_scoring(estimator, scoring), take_rows(X, test)

@@ -8,9 +8,11 @@ from sklearn.utils import Tags
 
 from skmultilinear._backend import Array, block_threads
 from skmultilinear._core import (
+    Describe,
     EnrollingRecognizer,
     Layout,
     ProbabilityMixin,
+    afresh,
     atomic,
     check_image_shape,
     check_samples,
@@ -80,6 +82,7 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
     """
 
     _model: FusedModel
+    _describe: Describe  # which `compare` sets, for one fit
 
     def __init__(
         self,
@@ -96,7 +99,8 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
         labels = np.asarray(grid.levels[0])[grid.codes[:, 0]]
         layout = check_image_shape(self.image_shape, self.sample_shape_)
         is_image = is_picture(self.sample_shape_, self.image_shape)
-        extracted = self._learn_sources(X, labels, layout if is_image else None)
+        once = self.__dict__.pop("_describe", afresh)
+        extracted = self._learn_sources(X, labels, layout if is_image else None, once)
         with block_threads():
             trial = Trial.of(X, labels, grid, *extracted[0])
             selection = trial.select(extracted)
@@ -178,6 +182,8 @@ class MultilinearClassifier(ProbabilityMixin, EnrollingRecognizer):
     def _arrange(self, grid: Grid, X: Array) -> Grid:
         return with_measurements(grid, X)
 
-    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Extracted]:
+    def _learn_sources(
+        self, X: Array, y: Array, layout: Layout | None, once: Describe
+    ) -> list[Extracted]:
         """Each source, with its features of X. The first tells the conditions."""
-        return [Source.of_features(X) if layout is None else Source.of_pixels(X, layout)]
+        return [Source.of_features(X) if layout is None else Source.of_pixels(X, layout, once)]

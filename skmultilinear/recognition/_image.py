@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils import Tags
 
 from skmultilinear._backend import Array, warn
-from skmultilinear._core import Layout
+from skmultilinear._core import Describe, Layout
 from skmultilinear.preprocessing import GradientHistograms, LocalContrast
 from skmultilinear.recognition._classifier import MultilinearClassifier
 from skmultilinear.recognition._sources import Extracted, Source
@@ -74,9 +74,11 @@ class ImageRecognizer(MultilinearClassifier):
         tags.array_api_support = False  # the descriptors are written for NumPy
         return tags
 
-    def _learn_sources(self, X: Array, y: Array, layout: Layout | None) -> list[Extracted]:
+    def _learn_sources(
+        self, X: Array, y: Array, layout: Layout | None, once: Describe
+    ) -> list[Extracted]:
         descriptors = _checked(self.descriptors)
-        [(own, features)] = super()._learn_sources(X, y, layout)
+        [(own, features)] = super()._learn_sources(X, y, layout, once)
         if DEFAULT not in descriptors:
             own = replace(own, scorers=())
         elif layout is None:
@@ -94,7 +96,7 @@ class ImageRecognizer(MultilinearClassifier):
             if descriptor != DEFAULT:
                 name, taken = type(descriptor).__name__, [source.name for source, _ in extracted]
                 name += f" {len(extracted)}" * (name in taken)
-                extracted.append(Source.of_descriptor(name, descriptor, X, y, shape))
+                extracted.append(Source.of_descriptor(name, descriptor, X, y, shape, once))
         return extracted
 
 

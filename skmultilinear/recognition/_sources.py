@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.preprocessing import FunctionTransformer
 
 from skmultilinear._backend import (
     Array,
@@ -19,7 +21,7 @@ from skmultilinear._backend import (
     to_host,
     working_dtype,
 )
-from skmultilinear._core import Layout
+from skmultilinear._core import Describe, Layout, afresh
 from skmultilinear._linalg import Groups, to_half
 from skmultilinear.preprocessing import GradientHistograms, ImageStandardizer, LocalContrast
 from skmultilinear.recognition._flat import FlatExtractor
@@ -48,18 +50,26 @@ class Source:
         return source, source.extract(X)
 
     @classmethod
-    def of_pixels(cls, X: Array, layout: Layout) -> tuple[Self, Array]:
+    def of_pixels(cls, X: Array, layout: Layout, once: Describe = afresh) -> tuple[Self, Array]:
         """The source that takes the samples as maps, and its features of X."""
         source = cls("pixels", MapExtractor.learn(X, layout))
-        return source, source.extract(X)
+        once = afresh if MapExtractor.learns_from_values(layout) else once
+        return source, once(source.name, source.extract, X)
 
     @classmethod
     def of_descriptor(
-        cls, name: str, descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]
+        cls,
+        name: str,
+        descriptor: Any,
+        X: Array,
+        y: Array,
+        sample_shape: tuple[int, ...],
+        once: Describe = afresh,
     ) -> tuple[Self, Array]:
         """Fit a clone of a transformer. Returns its source, and the features of X."""
         ours = isinstance(descriptor, BUILT_IN)
         descriptor = _fitted(descriptor, X[:1] if ours else X, y[:1] if ours else y, sample_shape)
+        once = once if ours or _learns_nothing(descriptor) else afresh
 
         def describe(rows: Array) -> Array:
             return _described(name, descriptor, rows.reshape(-1, *sample_shape))
@@ -69,11 +79,12 @@ class Source:
         if layout is not None and not MapExtractor.learns_from_values(layout):
             # The descriptions may be larger than X, and need never be held at once.
             source = cls(name, MapExtractor.learn(first, layout), None, descriptor, sample_shape)
-            return source, source.extract(X)
+            return source, once(name, source.extract, X)
         check_size(
             X.shape[0] * first.shape[1], f"The output of {name}", "Use a shorter descriptor."
         )
-        described = map_rows(describe, X, X.shape[1] + first.shape[1], Block.DESCRIPTOR)
+        values = X.shape[1] + first.shape[1]
+        described = once(name, lambda X: map_rows(describe, X, values, Block.DESCRIPTOR), X)
         extractor = (
             MapExtractor.learn(described, layout) if layout else FlatExtractor.learn(described)
         )
@@ -157,6 +168,10 @@ def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) 
     with filters_kept():
         descriptor.fit(np.array(X).reshape(-1, *sample_shape), y)  # a copy, which it may change
     return descriptor
+
+
+def _learns_nothing(descriptor: Any) -> bool:
+    return type(descriptor) in (FunctionTransformer, FrozenEstimator)
 
 
 def _described(name: str, descriptor: Any, samples: Array) -> Array:

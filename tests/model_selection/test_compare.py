@@ -1,12 +1,14 @@
 import joblib
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skmultilinear import (
     ImageRecognizer,
@@ -15,6 +17,7 @@ from skmultilinear import (
     OpenSetClassifier,
 )
 from skmultilinear.model_selection import LeaveOneViewOut, compare, factor_scorer, rank_grid
+from skmultilinear.preprocessing import ImageStandardizer
 from tests.helpers import subjects
 
 
@@ -92,3 +95,20 @@ def test_samples_whose_view_is_missing_are_neither_trained_nor_tested(faces):
         MultilinearClassifier(), faces.images[given], faces.target[given], factors[given]
     )
     assert compare(MultilinearClassifier(), faces.images, faces.target, factors).equals(expected)
+
+
+def test_the_folds_share_descriptions_and_score_as_if_they_did_not(faces):
+    counts = []
+
+    def profiles(images):
+        counts.append(len(images))
+        return images.mean(axis=1)
+
+    X, y, views = faces.images, faces.target, faces.factors["view"]
+    learning = make_pipeline(ImageStandardizer(), PCA(5))
+    model = ImageRecognizer(["default", FunctionTransformer(profiles), learning])
+    found = compare([model], X, y, faces.factors, scoring="neg_log_loss")
+    assert sum(counts) < 2.5 * len(X)  # to fit, to test, and a few to check the descriptor
+    given = {"groups": views, "params": {"factors": faces.factors}, "scoring": "neg_log_loss"}
+    expected = cross_val_score(model, X, y, cv=LeaveOneViewOut(), **given)
+    np.testing.assert_allclose(found.iloc[:, 0], expected, rtol=1e-6)
