@@ -40,6 +40,7 @@ from skmultilinear._core._images import (
     standardize,
 )
 from skmultilinear._core._model import Model
+from skmultilinear._core._pages import Pages
 from skmultilinear._core._pickles import VersionedMixin
 from skmultilinear._core._recognizer import (
     EnrollingRecognizer,

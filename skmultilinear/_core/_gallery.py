@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from skmultilinear._backend import Array, namespace, on_device, on_host, take, to_host, zeros
+from skmultilinear._backend import (
+    Array,
+    namespace,
+    on_device,
+    on_host,
+    remembered,
+    take,
+    to_host,
+    zeros,
+)
 from skmultilinear._labels import (
     TARGET,
     Grid,
@@ -73,11 +82,13 @@ class Gallery:
         return cls(levels, np.arange(len(levels)), own, text_array=text_array)
 
     @property
+    @remembered
     def classes(self) -> Array:
         """The labels, in the type that y had."""
         return np.asarray(self.levels, dtype=str if self.text_array else None)
 
     @property
+    @remembered
     def oldest_entries(self) -> Array:
         """One entry for each level: its trained one, if it has one."""
         return np.unique(self.owners, return_index=True)[1]
@@ -92,12 +103,14 @@ class Gallery:
         owners, new_owners = owners[: len(self.owners)].tolist(), owners[len(self.owners) :]
         samples, changed = list(self.samples), []
         entries = {owner: i for i, owner in enumerate(owners) if samples[i] is not None}
-        for owner in np.unique(new_owners).tolist():
+        order = np.argsort(new_owners, kind="stable")
+        named, starts = np.unique(new_owners[order], return_index=True)
+        for owner, rows in zip(named.tolist(), np.split(order, starts[1:]), strict=True):
             if owner not in entries:
                 entries[owner] = len(owners)
                 owners.append(owner)
                 samples.append(None)
-            entry, own = entries[owner], new.select(np.flatnonzero(new_owners == owner))
+            entry, own = entries[owner], new.select(rows)
             earlier = samples[entry]
             samples[entry] = own if earlier is None else Samples.join([earlier, own])
             changed.append(entry)
@@ -145,7 +158,7 @@ class Gallery:
     def best(self, scores: Array) -> Array:
         """From a score for each entry, (n, n_entries), each label's highest, (n, n_labels)."""
         if len(self.owners) == len(self.levels):
-            return take(scores, np.argsort(self.owners), axis=1)
+            return take(scores, self.oldest_entries, axis=1)
         groups = Groups(self.owners)
         return groups.reduce(namespace(scores).max, groups.sort(scores.T)).T
 

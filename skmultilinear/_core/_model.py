@@ -11,7 +11,7 @@ from skmultilinear._backend import Array, namespace, to_host
 from skmultilinear._core._gallery import Gallery
 from skmultilinear._core._record import Record, recorded
 from skmultilinear._labels import FactorDict, Grid
-from skmultilinear._linalg import softmax
+from skmultilinear._linalg import highest, softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Model(ABC):
     def candidates(self, X: Array, known: Array | None = None, *, k: int) -> Array:
         """The k best classes, (n, k, 3), on the host: the position, score and softmax of each."""
         scores = to_host(self.class_scores(X, known))
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :k]  # ties go as in `best_classes`
+        best = np.array([highest(row, k) for row in scores])  # ties go as in `best_classes`
         columns = (np.take_along_axis(own, best, axis=1) for own in (scores, softmax(scores, 1)))
         return np.dstack([best, *columns])
 

@@ -74,7 +74,7 @@ class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
     @property
     def classes_(self) -> Array:
         """The sorted target labels, enrolled ones included."""
-        return self._model.gallery.classes
+        return self._model.gallery.classes.copy()
 
     @on_snapshot
     def predict(self, X: Any, factors: Any = None) -> Array:
@@ -93,7 +93,7 @@ class Recognizer(KnownFactorsMixin, ClassifierMixin, FactorEstimator, ABC):
             Labels from ``classes_``.
         """
         best = self._map("predict", X, "best_classes", factors)
-        labels = self.classes_[to_host(best)]
+        labels = self._model.gallery.classes[to_host(best)]
         return to_device(labels, best) if is_real(labels) else labels
 
     @on_snapshot

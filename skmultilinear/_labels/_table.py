@@ -107,7 +107,7 @@ def encode(column: pd.Series | pd.Index, *, by_value: bool = False) -> tuple[Arr
     elif not by_value and keys.dtype == object and (numbers := as_numbers(levels)) is not None:
         keys = numbers
     try:
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")  # which is quick on a gallery's sorted labels
     except TypeError:
         kinds = sorted({type(level).__name__ for level in levels})
         raise ValueError(

@@ -4,6 +4,7 @@ from skmultilinear._linalg._groups import (
     Groups,
     distinct_rows,
     evenly_spaced,
+    highest,
     numbered,
     rank_in_group,
     renumbered,
@@ -22,7 +23,12 @@ from skmultilinear._linalg._numerics import (
     unit,
 )
 from skmultilinear._linalg._paths import shortest_path
-from skmultilinear._linalg._principal import approximate_axes, principal_axes, sample_mean
+from skmultilinear._linalg._principal import (
+    approximate_axes,
+    leading_of_each,
+    principal_axes,
+    sample_mean,
+)
 from skmultilinear._linalg._products import (
     contract_others,
     mode_gram,

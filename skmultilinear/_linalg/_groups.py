@@ -96,3 +96,10 @@ def distinct_rows(codes: Array) -> tuple[Array, Array]:
     """The rows of codes that occur, and which of them each row is."""
     numbers = numbered(codes)
     return codes[np.unique(numbers, return_index=True)[1]], numbers
+
+
+def highest(values: Array, count: int) -> Array:
+    """The positions of the `count` highest of some values, in order. Of equal ones, the first."""
+    count = min(count, len(values))
+    found = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return found[np.argsort(-values[found], kind="stable")[:count]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs, solve_triangular
+from scipy.linalg import get_lapack_funcs
 
 from skmultilinear._backend import Array, check_size
 from skmultilinear._core import Gallery, Model, Recognizer
@@ -113,20 +113,21 @@ class _Hull(NamedTuple):
     cells: Array  # (n_cells, n_features), less the mean
     lengths: Array  # of the cells, squared
     pivots: Array  # the cells that are a basis
-    root: Array  # the Cholesky factor of their Gram matrix
+    inverse_root: Array  # of their Gram matrix: the inverse of its Cholesky factor
 
     @classmethod
     def of(cls, cells: Array) -> Self:
         check_size(len(cells) ** 2, f"The PCA of {len(cells):,} samples", "Use fewer features.")
         cells = cells - (mean := sample_mean(cells))
         gram = cells @ cells.T
-        lengths, floor = (
-            gram.diagonal().copy(),
-            rounding_level(len(gram), gram.dtype) * gram.trace(),
-        )
-        factorize = get_lapack_funcs("pstrf", [gram])
+        lengths = gram.diagonal().copy()
+        floor = rounding_level(len(gram), gram.dtype) * lengths.sum()
+        factorize, invert = get_lapack_funcs(["pstrf", "trtri"], [gram])
         root, pivots, rank, _ = factorize(gram.T, tol=floor, lower=True, overwrite_a=True)
-        return cls(mean, cells, lengths, pivots[:rank] - 1, np.tril(root[:rank, :rank]))
+        root = np.tril(root[:rank, :rank])
+        return cls(
+            mean, cells, lengths, pivots[:rank] - 1, invert(root, lower=True)[0] if rank else root
+        )
 
     @property
     def rank(self) -> int:
@@ -135,10 +136,7 @@ class _Hull(NamedTuple):
     def distances(self, X: Array, norms: Array) -> tuple[Array, Array]:
         """As for an eigenspace."""
         products = X @ self.cells.T - self.cells @ self.mean
-        coordinates = solve_triangular(
-            self.root, products[:, self.pivots].T, lower=True, check_finite=False
-        )
-        inside = squared_norms(coordinates.T)
+        inside = squared_norms(products[:, self.pivots] @ self.inverse_root.T)
         within = inside[:, None] - 2 * products + self.lengths
         return norms - 2 * (X @ self.mean) + self.mean @ self.mean - inside, within
 

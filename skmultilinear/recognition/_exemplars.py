@@ -1,13 +1,13 @@
 """The gallery's samples as one table, from which known conditions and factors are learnt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
-from skmultilinear._backend import Array, namespace, remembered, take, to_host
+from skmultilinear._backend import Array, remembered, take, to_host
 from skmultilinear._core import Gallery
 from skmultilinear._linalg import numbered
 from skmultilinear.recognition._conditions import complete_rows
@@ -31,13 +31,16 @@ class Exemplars:
     levels: Array  # (n_samples, n_factors), for the factors other than the target
     shared: list[int]  # the columns of `levels` that make a condition
     sources: tuple[Source, ...]
+    dtype: np.dtype  # to compute in
 
     @classmethod
-    def of(cls, gallery: Gallery, shared: list[int], sources: tuple[Source, ...]) -> Self:
+    def of(
+        cls, gallery: Gallery, shared: list[int], sources: tuple[Source, ...], dtype: np.dtype
+    ) -> Self:
         """Index a gallery."""
         values, known = zip(*gallery.samples_of(np.arange(len(gallery.owners))), strict=True)
         owners = np.repeat(np.arange(len(known)), list(map(len, known)))
-        return cls(values, owners, np.concatenate(known)[:, LEVELS:], shared, sources)
+        return cls(values, owners, np.concatenate(known)[:, LEVELS:], shared, sources, dtype)
 
     @property
     def columns(self) -> list[slice]:
@@ -53,8 +56,8 @@ class Exemplars:
     @remembered
     def means(self) -> Array:
         """Each entry's mean in the first source's features, on the host."""
-        guides = (own[:, self.columns[0]] for own in self.people)
-        return np.array([to_host(namespace(own).mean(own, axis=0)) for own in guides], float)
+        guides = (to_host(own[:, self.columns[0]]) for own in self.people)
+        return np.array([own.mean(axis=0, dtype=float) for own in guides])
 
     @property
     @remembered
@@ -85,7 +88,7 @@ class Exemplars:
         people, starts = np.unique(self.owners[rows], return_index=True)
         within = np.split(rows - np.searchsorted(self.owners, self.owners[rows]), starts[1:])
         parts = (take(self.people[i], own) for i, own in zip(people, within, strict=True))
-        return np.concatenate(list(map(to_host, parts)))
+        return np.concatenate(list(map(to_host, parts)), dtype=self.dtype)
 
     def joined(self, values: Array, owners: Array, conditions: Array) -> Self:
         """With more samples under further conditions. The only factor is then the condition."""
@@ -94,7 +97,9 @@ class Exemplars:
         owners = np.r_[self.owners, owners]
         order = np.argsort(owners, kind="stable")
         people = tuple(np.split(values[order], np.cumsum(np.bincount(owners))[:-1]))
-        return type(self)(people, owners[order], conditions[order, None], [0], self.sources)
+        return replace(
+            self, people=people, owners=owners[order], levels=conditions[order, None], shared=[0]
+        )
 
     def matching(self, known: Array) -> Array:
         """The rows that have all of these levels, where -1 stands for any."""

@@ -89,7 +89,7 @@ class FlatExtractor:
     @property
     def parts(self) -> Array:
         """One part, which holds every value."""
-        return np.ones((1, self.size))
+        return np.ones((1, 1))
 
     def extract(self, X: Array) -> Array:
         """The features, of shape (n, size)."""

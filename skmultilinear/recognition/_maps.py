@@ -76,9 +76,9 @@ class MapExtractor:
 
     @property
     def parts(self) -> Array:
-        """Each value's share in a few bands. They lie across, as a turn moves things sideways."""
-        channels, height, width = self.shape
-        return np.tile(np.repeat(soft_bands(height, N_BANDS), width, axis=1), channels)
+        """Each row's share in a few bands. They lie across, as a turn moves things sideways."""
+        channels, height, _ = self.shape
+        return np.tile(soft_bands(height, N_BANDS), channels)
 
     def extract(self, X: Array) -> Array:
         """The features, of shape (n, size)."""

@@ -24,6 +24,7 @@ from skmultilinear.recognition._sources import Source
 
 MIN_COUNT = 16  # so that enrolment can add to a gallery of single samples
 MIN_LUCK = 0.05  # the usual level of significance
+GLANCE = " at a glance"  # ends the name of a scorer's quick likeness
 
 Templates = Mapping[str, Array]  # as in the gallery
 
@@ -53,6 +54,20 @@ class Matcher:
         named, count = dict(zip(names, scorers, strict=True)), float(np.median(np.bincount(owners)))
         return cls(source.name, population, named, count, labelled, source.is_coarse)
 
+    def with_glances(self) -> Self:
+        """With the quick likenesses of its scorers among them."""
+        glances = {name + GLANCE: own.glance() for name, own in self.scorers.items()}
+        return replace(self, scorers=self.scorers | {k: own for k, own in glances.items() if own})
+
+    def examples(
+        self, features: Array, owners: Array, conditions: Array, entries: Array
+    ) -> tuple[Array, Array]:
+        """A few people's completed samples and their weights, as a scorer's templates get them."""
+        features, owners, conditions, cells = self._completed(features, owners, conditions, entries)
+        index, weights = self._slots(owners, conditions, cells, max(cells.shape[1], MIN_COUNT))
+        samples = namespace(features).reshape(take(features, index.ravel()), (*index.shape, -1))
+        return samples, cast_like(weights, features)
+
     def templates(
         self, features: Array, owners: Array, conditions: Array, entries: Array
     ) -> Templates:
@@ -73,7 +88,7 @@ class Matcher:
             for name, scorer in self.scorers.items():
                 parts[name] += self._templates(scorer, *completed)
         return {
-            self._key(name, field): stack_padded([part[i] for part in parts[name]])
+            self.path(name, field): stack_padded([part[i] for part in parts[name]])
             for name, scorer in self.scorers.items()
             for i, field in enumerate(scorer.fields)
         }
@@ -98,12 +113,16 @@ class Matcher:
 
     def scores(self, name: str, features: Array, templates: Templates) -> Array:
         """One scorer's scores, of shape (n, n_people)."""
-        scorer = self.scorers[name]
-        own = [templates[self._key(name, field)] for field in scorer.fields]
+        scorer, own = self.scorers[name], self.own(name, templates)
         values = scorer.values_per_sample + 4 * own[0].shape[0]
         return map_rows(lambda rows: scorer.scores(rows, own), features, values)
 
-    def _key(self, scorer: str, field: str) -> str:
+    def own(self, name: str, templates: Templates) -> list[Array]:
+        """One scorer's templates."""
+        return [templates[self.path(name, field)] for field in self.scorers[name].fields]
+
+    def path(self, scorer: str, field: str) -> str:
+        """The name of one of the templates."""
         return f"{self.name}/{scorer}/{field}"
 
     def _completed(
@@ -131,13 +150,10 @@ class Matcher:
             )
         return features, owners, conditions, weights
 
-    def _templates(
-        self, scorer: Scorer, features: Array, owners: Array, conditions: Array, cell_weights: Array
-    ) -> list[tuple[Array, ...]]:
-        """The templates of a few people at a time. Repeats share their cell's weight."""
-        xp, limit = namespace(features), scorer.max_samples
-        if scorer.keeps_samples:  # everyone's template takes the room of the largest
-            limit = min(limit, int(2 * max(self.usual_count, cell_weights.shape[1], MIN_COUNT)))
+    def _slots(
+        self, owners: Array, conditions: Array, cell_weights: Array, limit: int
+    ) -> tuple[Array, Array]:
+        """Each person's rows and their weights, (n_people, count). Repeats share their cell's."""
         rows = thinned(owners, limit)
         owners = owners[rows]
         cells = owners * cell_weights.shape[1] + conditions[rows]
@@ -148,6 +164,17 @@ class Matcher:
         index[owners, ranks] = rows
         weights[owners, ranks] = cell_weights.flat[cells] / np.bincount(cells)[cells]
         weights *= self.population.support.sum() / weights.sum(axis=1, keepdims=True)
+        return index, weights
+
+    def _templates(
+        self, scorer: Scorer, features: Array, owners: Array, conditions: Array, cell_weights: Array
+    ) -> list[tuple[Array, ...]]:
+        """The templates of a few people at a time."""
+        xp, limit = namespace(features), scorer.max_samples
+        if scorer.keeps_samples:  # everyone's template takes the room of the largest
+            limit = min(limit, int(2 * max(self.usual_count, cell_weights.shape[1], MIN_COUNT)))
+        index, weights = self._slots(owners, conditions, cell_weights, limit)
+        counts = np.minimum(np.bincount(owners), limit)
 
         def learn(people: slice) -> tuple[Array, ...]:
             own = np.s_[people, : counts[people].max()]

@@ -1,9 +1,9 @@
 """The model of our recogniser: several scorers, whose scores add up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import add, mul
+from operator import add
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from skmultilinear._backend import (
     take,
     to_device,
     to_host,
+    working_dtype,
 )
 from skmultilinear._core import Gallery, Record, RecordedBatch, recorded
 from skmultilinear._labels import FactorDict, Grid, as_index, objects
@@ -37,7 +38,8 @@ from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
 from skmultilinear.recognition._priors import log_priors
-from skmultilinear.recognition._sources import Extracted, Source
+from skmultilinear.recognition._search import NOBODY, CrowdSearch, FullSearch, Search
+from skmultilinear.recognition._sources import Extracted, Source, stored
 from skmultilinear.recognition._templates import Table, TemplateModel
 from skmultilinear.recognition._trial import Selection, Trial, Weight
 
@@ -83,7 +85,9 @@ class FusedModel(TemplateModel):
                 parts.append(sources[-1].kept(take(features, order)))
 
         def matcher(pair: Extracted) -> Matcher:
-            return Matcher.learn(*pair, owners, assigned, labelled=conditions.labelled is not None)
+            found = Matcher.learn(*pair, owners, assigned, labelled=conditions.labelled is not None)
+            ranked = sorted(found.scorers, key=lambda name: -weights[found.name, name].share)
+            return replace(found, scorers={name: found.scorers[name] for name in ranked})
 
         pairs = list(zip(sources, parts, strict=True))[::-1]  # the descriptors take longest
         matchers = {own.name: own for own in map_blocks(matcher, pairs, on=parts[0])}
@@ -91,11 +95,11 @@ class FusedModel(TemplateModel):
         table = Table(
             namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])
         )
-        gallery = Gallery.of(grid.levels[0], y, table.people())
+        gallery = Gallery.of(grid.levels[0], y, table.people(stored(sources, parts)))
         # Only the gallery holds the names, so that a forgotten one is gone.
         grid = grid.with_factor(0, pd.RangeIndex(grid.shape[0]), grid.codes[:, 0])
-        shared = tuple(sources), conditions, matchers, weights, selection.calibration
-        return cls(grid, gallery, *shared, priors)._with_templates(table)
+        shared = tuple(sources), conditions, matchers, None, weights, selection.calibration
+        return cls(grid, gallery, *shared, priors)._with_templates(table.entries, table)
 
     def known(self, factors: pd.DataFrame) -> Array:
         """With the factors and levels that adaptation has added."""
@@ -104,6 +108,17 @@ class FusedModel(TemplateModel):
     def scores(self, X: Array, known: Array | None = None) -> Array:
         """The log of each entry's probability, up to a constant for each probe."""
         return self._log_posteriors(self._probes(X, known), known)
+
+    def best_classes(self, X: Array, known: Array | None = None) -> Array:
+        """Only the probes that a glance leaves in doubt are scored."""
+        if known is not None or self.adaptation is not None or self.priors:
+            return super().best_classes(X, known)
+        search = self._search(self.extract(X))
+        best = self.gallery.owners[leaders := search.leaders()]
+        if len(rows := np.flatnonzero(leaders == NOBODY)):
+            scores = (search if len(rows) == len(best) else search.select(rows)).fused()
+            best[rows] = self.gallery.best(to_host(scores)).argmax(axis=1)
+        return to_device(best, X)
 
     def estimate(self, X: Array, known: Array | None = None) -> Array:
         """The likeliest entry, and the other factors. A measured one's code may be a fraction."""
@@ -143,9 +158,8 @@ class FusedModel(TemplateModel):
             weight.share * self.matchers[source].scorers[scorer].stranger_weight
             for (source, scorer), weight in self.weights.items()
         ]
-        return self.calibration.prominence(
-            list(self._terms(self._probes(X, known).features)), [s / sum(shares) for s in shares]
-        )
+        terms = self._search(self._probes(X, known).features).terms()
+        return self.calibration.prominence(terms, [s / sum(shares) for s in shares])
 
     def similarity(self, X: Array, Y: Array) -> Array:
         """The scorers' mean cosine, for pairs of flat samples."""
@@ -219,22 +233,21 @@ class FusedModel(TemplateModel):
 
     @property
     def _exemplars(self) -> Exemplars:
-        return _exemplars_of(self.gallery, tuple(self.conditions.shared), self.sources)
+        shared, dtype = tuple(self.conditions.shared), working_dtype(self.conditions.means)
+        return _exemplars_of(self.gallery, shared, self.sources, dtype)
 
     @property
     def _vocabulary(self) -> Grid:
         return self.grid if self.adaptation is None else self.adaptation.vocabulary.grid
 
     @property
+    @remembered
     def _log_priors(self) -> Array:
         return log_priors(self.priors, self.gallery.levels[self.gallery.owners])
 
     def _log_likelihoods(self, features: Mapping[str, Array]) -> Array:
         """By the scorers alone, which take no account of a probe's condition."""
-        shares = (weight.share for weight in self.weights.values())
-        return self.calibration.log_probabilities(
-            reduce(add, map(mul, shares, self._terms(features)))
-        )
+        return self.calibration.log_probabilities(self._search(features).scores())
 
     def _probes(self, X: Array, known: Array | None) -> Probes:
         features = self.extract(X)
@@ -261,11 +274,15 @@ class FusedModel(TemplateModel):
             scores = cast_like(found, scores)
         return scores + cast_like(self._log_priors, scores) if self.priors else scores
 
-    def _terms(self, features: Mapping[str, Array]) -> Iterator[Array]:
-        """Each scorer's scores, with a usual spread of one."""
-        for (source, scorer), weight in self.weights.items():
-            matcher = self.matchers[source]
-            yield weight.scale * matcher.scores(scorer, features[source], self.gallery.templates)
+    def _search(self, features: Mapping[str, Array]) -> Search:
+        given = features, self.weights, self.matchers
+        if self.crowd is None:
+            return FullSearch(*given, self.gallery.templates)
+        shares = dict.fromkeys(features, 0.0)
+        for (source, _), weight in self.weights.items():
+            shares[source] += weight.share
+        shortlists = self.crowd.shortlists(features, shares, self.gallery.oldest_entries)
+        return CrowdSearch(*given, self.crowd, shortlists)
 
 
 def _side_by_side(features: Mapping[str, Array]) -> Array:
@@ -275,7 +292,7 @@ def _side_by_side(features: Mapping[str, Array]) -> Array:
 
 @remembered
 def _exemplars_of(
-    gallery: Gallery, shared: tuple[int, ...], sources: tuple[Source, ...]
+    gallery: Gallery, shared: tuple[int, ...], sources: tuple[Source, ...], dtype: np.dtype
 ) -> Exemplars:
     """Kept beside the gallery, so that what is learnt from it outlasts calls to ``adapt``."""
-    return Exemplars.of(gallery, list(shared), sources)
+    return Exemplars.of(gallery, list(shared), sources, dtype)

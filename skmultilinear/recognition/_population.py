@@ -30,7 +30,7 @@ class Population:
     support: Array  # (n_conditions,), on the host: the weight of each condition, at most one
     frequencies: Array  # (n_conditions,), on the host: its share of the samples
     correlations: Array  # (n_conditions, n_conditions), on the host
-    parts: Array  # (n_parts, size): each value's share in each part
+    parts: Array  # (n_parts, n_runs), on the host: each equal run of values' share in each part
     donors: Array  # their entries in the gallery
     deviations: Array  # (n_donors, n_conditions, size)
     grams: Array  # (n_parts, n_conditions, n_donors, n_donors), on the host
@@ -47,7 +47,7 @@ class Population:
         observed, seen = _cells(
             take(features, rows), np.searchsorted(donors, owners[rows]), conditions[rows], means
         )
-        correlations, parts = _correlations(means, observed, seen), cast_like(parts, features)
+        correlations = _correlations(means, observed, seen)
         # Donors with holes are first filled from their own cells, and then from each other.
         filled = observed if seen.all() else _carried(correlations, seen, observed)
         frequencies = np.bincount(conditions) / len(conditions)
@@ -74,18 +74,28 @@ class Population:
 
     def _deviations(self, observed: Array, seen: Array, entries: Array) -> Array:
         """Every cell's deviation, (n_people, n_conditions, size), from those that were seen."""
-        xp, n_donors = namespace(observed), len(self.donors)
-        donors, mixed = xp.reshape(self.deviations, (n_donors, -1)), xp.zeros_like(observed)
+        xp, n_runs = namespace(observed), self.parts.shape[1]
+        mixtures = np.tensordot(self.parts.T, self._mixtures(observed, seen, entries), 1)
+        mixed = cast_like(mixtures, observed) @ _by_run(self.deviations, n_runs)
+        mixed = xp.reshape(xp.permute_dims(mixed, (2, 0, 1, 3)), observed.shape)
+        return mixed + _carried(self.correlations, seen, observed - mixed)
+
+    def _mixtures(self, observed: Array, seen: Array, entries: Array) -> Array:
+        """The ridge regression of each part on the donors, (n_parts, n_people, n_donors)."""
+        (n_parts, n_runs), n_donors = self.parts.shape, len(self.donors)
+        cells, donors = _by_run(observed, n_runs), _by_run(self.deviations, n_runs)
+        products = np.zeros((n_parts, len(seen), n_donors))
+        for condition in np.flatnonzero(seen.any(axis=0)).tolist():
+            people = np.flatnonzero(seen[:, condition])
+            own = take(cells[condition, ...], people, axis=1)
+            products[:, people] += _by_part(own @ donors[condition, ...].mT, self.parts)
         others = entries[:, None] != self.donors  # nobody is a donor to themselves
-        for part, by_condition in enumerate(self.grams):
-            share = self.parts[part, :]
+        for part, by_condition in zip(products, self.grams, strict=True):
             grams = np.tensordot(seen, by_condition, 1) * (others[:, :, None] & others[:, None, :])
             ridges = RIDGE * np.trace(grams, axis1=1, axis2=2) / n_donors + 1e-12
             grams += ridges[:, None, None] * np.eye(n_donors)
-            products = xp.reshape(observed * (share + CONTEXT), (len(seen), -1)) @ donors.T
-            mixtures = np.linalg.solve(grams, (to_host(products) * others)[:, :, None])[:, :, 0]
-            mixed += share * xp.reshape(cast_like(mixtures, donors) @ donors, observed.shape)
-        return mixed + _carried(self.correlations, seen, observed - mixed)
+            part[:] = np.linalg.solve(grams, (part * others)[:, :, None])[:, :, 0]
+        return products
 
 
 def _carried(correlations: Array, seen: Array, residuals: Array) -> Array:
@@ -145,13 +155,24 @@ def _condition_means(features: Array, owners: Array, conditions: Array) -> tuple
 
 def _grams(deviations: Array, parts: Array) -> Array:
     """The donors' inner products, in each part and condition."""
-    xp, (n_donors, n_conditions, size) = namespace(deviations), deviations.shape
-    grams, weights = (
-        np.empty((parts.shape[0], n_conditions, n_donors, n_donors)),
-        parts[:, None, :] + CONTEXT,
+    donors = _by_run(deviations, parts.shape[1])
+    conditions = (
+        donors[i, ...] for i in range(donors.shape[0])
+    )  # one at a time stays in the cache
+    return np.stack([_by_part(own @ own.mT, parts) for own in conditions], axis=1)
+
+
+def _by_run(cells: Array, n_runs: int) -> Array:
+    """A view of people's cells, of shape (n_conditions, n_runs, n_people, run's length)."""
+    xp = namespace(cells)
+    return xp.permute_dims(xp.reshape(cells, (*cells.shape[:2], n_runs, -1)), (1, 2, 0, 3))
+
+
+def _by_part(products: Array, parts: Array) -> Array:
+    """From inner products in each run, those in each part, on the host."""
+    flat = namespace(products).reshape(products, (parts.shape[1], -1))
+    return (
+        to_host(cast_like(parts + CONTEXT, flat) @ flat)
+        .reshape(-1, *products.shape[1:])
+        .astype(float)
     )
-    for condition in range(n_conditions):  # one at a time stays in the cache
-        donors = deviations[:, condition, :]
-        products = xp.reshape(weights * donors, (-1, size)) @ donors.T
-        grams[:, condition] = to_host(products).reshape(-1, n_donors, n_donors)
-    return grams

@@ -1,5 +1,6 @@
 """The routes from a sample to its features: as it is, or through a descriptor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Self
@@ -17,6 +18,7 @@ from skmultilinear._backend import (
     check_size,
     filters_kept,
     map_rows,
+    namespace,
     take,
     to_host,
     working_dtype,
@@ -161,6 +163,13 @@ class Source:
 
 
 Extracted = tuple[Source, Array]  # a source, and its features of some samples
+
+
+def stored(sources: Sequence[Source], features: Sequence[Array]) -> Array:
+    """Kept features side by side, as the gallery holds them: in float16 on the host, if it can."""
+    if all(source.is_coarse for source in sources):
+        return np.concatenate(list(map(to_host, features)), axis=1, dtype=np.float16)
+    return namespace(features[0]).concat(features, axis=1)
 
 
 def _fitted(descriptor: Any, X: Array, y: Array, sample_shape: tuple[int, ...]) -> Any:

@@ -5,7 +5,7 @@ all that were there when enrolment last added a condition. So what people share 
 gallery alone, and forgetting a newcomer takes back whatever their enrolment changed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -13,13 +13,16 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skmultilinear._backend import Array, namespace, take
-from skmultilinear._core import Model, Samples
+from skmultilinear._backend import Array, Block, batches, cast_like, map_blocks, take
+from skmultilinear._core import Model, Pages, Samples
 from skmultilinear._linalg import Groups, renumbered
 from skmultilinear.recognition._conditions import Conditions, canonical_order
+from skmultilinear.recognition._crowd import Crowd, Name, is_crowd, packed, stand_ins
 from skmultilinear.recognition._exemplars import CONDITION, FREE, SINCE, source_columns
 from skmultilinear.recognition._matcher import Matcher
-from skmultilinear.recognition._sources import Source
+from skmultilinear.recognition._sources import Source, stored
+
+N_EXAMPLES = 100  # the first people, who show what a crowd's sketches have in common
 
 
 class Table(NamedTuple):
@@ -35,10 +38,10 @@ class Table(NamedTuple):
         """The condition of each sample."""
         return self.known[:, CONDITION]
 
-    def people(self) -> list[Samples]:
-        """Each entry's samples."""
+    def people(self, values: Array) -> list[Samples]:
+        """Each entry's samples, given the values as the gallery stores them."""
         ends = pairwise(np.searchsorted(self.owners, np.arange(len(self.entries) + 1)).tolist())
-        return [Samples(self.values[a:b, :], self.known[a:b]) for a, b in ends]
+        return [Samples(values[a:b, :], self.known[a:b]) for a, b in ends]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,7 @@ class TemplateModel(Model):
     sources: tuple[Source, ...]
     conditions: Conditions
     matchers: Mapping[str, Matcher]
+    crowd: Crowd | None  # if the gallery is one. It then has no templates of its own.
 
     def extract(self, X: Array) -> dict[str, Array]:
         """The features of flat samples, by source."""
@@ -69,16 +73,16 @@ class TemplateModel(Model):
         assigned = self.conditions.assign(features[0], levels)
         free = self.conditions.is_guessed(levels)
         since = np.full(len(levels), self.conditions.means.shape[0])
-        new = Samples(
-            namespace(features[0]).concat(features, axis=1), np.c_[assigned, free, since, levels]
-        )
+        new = Samples(stored(self.sources, features), np.c_[assigned, free, since, levels])
         gallery, changed = self.gallery.with_samples(y, new)
         model = replace(self, gallery=gallery)
+        if is_crowd(gallery):  # in which nobody is alone under a condition
+            return model._with_templates(changed)
         table = model._table(changed)
         guide, free = self._guide(table.values), table.known[:, FREE] == 1
         conditions, strays, own = self.conditions.widened(guide, table.owners, free)
         if not len(strays):
-            return model._with_templates(table)
+            return model._with_templates(changed)
         # Whoever alone covered a condition would attract every probe there, so all must cover it.
         table.known[strays, CONDITION], table.known[strays, FREE] = own, 0
         return model._relearnt(conditions, table)
@@ -93,10 +97,12 @@ class TemplateModel(Model):
         model = replace(self, gallery=self.gallery.without(labels))
         if first < n_conditions:
             return model._refounded(lost_trained=first < self.conditions.n_trained)
-        entries = np.cumsum(stays) - 1
+        entries, kept = np.cumsum(stays) - 1, np.flatnonzero(stays)
         return replace(
-            model, matchers={name: own.renumbered(entries) for name, own in self.matchers.items()}
-        )
+            model,
+            matchers={name: own.renumbered(entries) for name, own in self.matchers.items()},
+            crowd=self.crowd and self.crowd.only(kept),
+        )._with_templates(kept[:0])
 
     def _refounded(self, *, lost_trained: bool) -> Self:
         """Once founders have gone. If most trained people have, all who stay count as trained."""
@@ -129,7 +135,8 @@ class TemplateModel(Model):
 
     def _relearnt(self, conditions: Conditions, changed: Table) -> Self:
         """With other conditions and some changed samples, and so new populations and templates."""
-        people = dict(zip(changed.entries.tolist(), changed.people(), strict=True))
+        values = stored(self.sources, [changed.values])
+        people = dict(zip(changed.entries.tolist(), changed.people(values), strict=True))
         samples = tuple(people.get(entry, own) for entry, own in enumerate(self.gallery.samples))
         model = replace(self, conditions=conditions, gallery=replace(self.gallery, samples=samples))
         table = model._table(np.arange(len(samples)))
@@ -140,22 +147,71 @@ class TemplateModel(Model):
             )
             for name, features in self._split(table.values).items()
         }
-        return replace(model, matchers=matchers)._with_templates(table)
+        return replace(model, matchers=matchers)._with_templates(table.entries, table)
 
     def _table(self, entries: Array) -> Table:
         people = self.gallery.samples_of(entries)
         owners = np.repeat(np.arange(len(people)), [len(own.conditions) for own in people])
-        samples = Samples.join(people)
+        values, known = Samples.join(people)
+        samples = Samples(cast_like(values, self.conditions.means), known)
         guide, conditions = self._guide(samples.values), samples.conditions[:, CONDITION]
         values, known = samples.select(canonical_order(guide, owners, conditions))
         return Table(values, known, owners, entries)
 
-    def _with_templates(self, table: Table) -> Self:
-        templates: dict[str, Array] = {}
-        for name, features in self._split(table.values).items():
-            own = features, table.owners, table.conditions, table.entries
-            templates.update(self.matchers[name].templates(*own))
-        return replace(self, gallery=self.gallery.with_templates(table.entries, templates))
+    def _with_templates(self, entries: Array, table: Table | None = None) -> Self:
+        """With new ones for some entries, or for all if the gallery has become or left a crowd.
+
+        Their `table` is made unless it is given.
+        """
+        everyone, crowded, model = np.arange(len(self.gallery.owners)), is_crowd(self.gallery), self
+        if crowded != (self.crowd is not None) or len(entries) == len(everyone):
+            model, entries = replace(self, gallery=replace(self.gallery, templates={})), everyone
+            model = replace(model, crowd=model._empty_crowd() if crowded else None)
+        if model.crowd is not None:
+            return replace(model, crowd=model._sketched(model.crowd, entries))
+        if not len(entries):
+            return model
+        matchers = [own.with_glances() for own in self.matchers.values()]
+        templates = model._made(matchers, table or model._table(entries))
+        return replace(model, gallery=model.gallery.with_templates(entries, templates))
+
+    def _empty_crowd(self) -> Crowd:
+        table, scorers = self._table(np.arange(N_EXAMPLES)), {}
+        for source, features in zip(self.sources, self._split(table.values).values(), strict=True):
+            if (matcher := self.matchers[source.name]).scorers:
+                examples = matcher.examples(features, table.owners, table.conditions, table.entries)
+                scorers[source.name] = stand_ins(matcher, source, *examples)
+        return Crowd(scorers, Pages(), {})
+
+    def _sketched(self, crowd: Crowd, entries: Array) -> Crowd:
+        """The crowd with new keys and sketches of some entries, made a block at a time."""
+        matchers = [
+            replace(self.matchers[name], scorers=own) for name, own in crowd.scorers.items()
+        ]
+        n_conditions, size = (
+            self.conditions.means.shape[0],
+            sum(s.extractor.size for s in self.sources),
+        )
+        blocks = [
+            entries[own] for own in batches(len(entries), 8 * n_conditions * size, Block.COPIES)
+        ]
+
+        def sketch(some: Array) -> tuple[Array, dict[Name, Array]]:
+            return packed(matchers, self._made(matchers, self._table(some)))
+
+        for some, made in zip(
+            blocks, map_blocks(sketch, blocks, on=self.conditions.means), strict=True
+        ):
+            crowd = crowd.with_people(some, *made)
+        return crowd
+
+    def _made(self, matchers: Sequence[Matcher], table: Table) -> dict[str, Array]:
+        features, templates = self._split(table.values), dict[str, Array]()
+        for own in matchers:
+            templates |= own.templates(
+                features[own.name], table.owners, table.conditions, table.entries
+            )
+        return templates
 
     def _split(self, values: Array) -> dict[str, Array]:
         """Gallery samples as features, by source."""

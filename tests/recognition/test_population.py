@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
 from sklearn.metrics import adjusted_rand_score
 
 from skmultilinear._labels import Grid
 from skmultilinear.recognition._conditions import MAX_CONDITIONS, Conditions
 from skmultilinear.recognition._folds import held_out, trial_rows
-from skmultilinear.recognition._population import Population
+from skmultilinear.recognition._population import CONTEXT, RIDGE, Population
 from tests.helpers import planted
 
 OWNERS, CONDITIONS = np.indices((30, 6)).reshape(2, -1)
@@ -21,7 +24,7 @@ def additive(n_conditions=6, noise=0.0):
 def errors(X, kept):
     """Of the predicted cells, and of the conditions' means in their place."""
     known = X[kept], OWNERS[kept], CONDITIONS[kept]
-    population = Population.learn(*known, np.ones((1, X.shape[1])))
+    population = Population.learn(*known, np.ones((1, 1)))
     deviations, seen = population.predict(*known, np.arange(30)), kept.reshape(30, 6)
     truth = X.reshape(30, 6, -1) - population.means
     assert_allclose(deviations[seen], truth[seen], atol=1e-9)
@@ -32,6 +35,22 @@ def test_a_planted_person_is_predicted_from_one_sample():
     X = planted((30, 6), (3, 4), 60)[0]
     ours, means = errors(X, (OWNERS < 20) | (CONDITIONS == 2))
     assert ours < 0.2 * means
+
+
+def test_each_part_is_a_ridge_regression_on_the_donors():
+    rng = np.random.default_rng(0)
+    X, parts = rng.normal(size=(180, 12)), rng.dirichlet([1, 1], size=4).T
+    population = Population.learn(X, OWNERS, CONDITIONS, parts)
+    population = replace(population, correlations=np.eye(6))  # so that no residual carries over
+    x, donors, expected = rng.normal(size=(2, 12)), population.deviations, 0
+    for shares in parts.repeat(3, axis=1):
+        roots = np.sqrt(shares + CONTEXT)
+        A = (donors[:, [1, 4]] * roots).reshape(30, -1).T
+        b = ((x - population.means[[1, 4]]) * roots).ravel()
+        mixture = Ridge(RIDGE * np.sum(A**2) / 30, fit_intercept=False).fit(A, b).coef_
+        expected += shares * np.tensordot(mixture, donors, 1)
+    [found] = population.predict(x, np.array([0, 0]), np.array([1, 4]), np.array([30]))
+    assert_allclose(found[[0, 2, 3, 5]], expected[[0, 2, 3, 5]], atol=1e-9)
 
 
 def test_people_are_linked_when_nobody_is_complete():

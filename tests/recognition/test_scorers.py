@@ -49,15 +49,15 @@ def test_places_add_up_likelihood_ratios_of_angular_gaussians(maps):
     codes, scorer = maps
     people, probe = codes[:45].reshape(3, 15, -1)[:, :4], codes[-1:]
     weights, windows = np.random.default_rng(0).random((3, 4)), scorer.windows
-    x, densities = scorer._describe(probe)[:, :, 0], []
+    x, densities = scorer.describe(probe)[0], []
     for samples, own in zip(people, weights, strict=True):
-        aligned = scorer._describe(samples)
+        aligned = scorer.describe(samples)
         covariances = np.zeros((*x.shape, x.shape[1]))
         for n, (code, share) in enumerate(zip(samples, own / own.sum(), strict=True)):
             everywhere = naive_windows(windows, code)
             for p, place in enumerate(windows.places):
                 beside = np.clip(place + _places.SHIFTS, 0, np.subtract(windows.grid, 1))
-                copies = np.array([aligned[p, :, n], *(everywhere[tuple(at)] for at in beside)])
+                copies = np.array([aligned[n, p], *(everywhere[tuple(at)] for at in beside)])
                 covariances[p] += share * x.shape[1] * (_places.SHARES * copies.T) @ copies
         covariances += _places.RIDGE * np.eye(x.shape[1])
         covariances /= np.linalg.det(covariances)[:, None, None] ** (1 / x.shape[1])
@@ -67,10 +67,38 @@ def test_places_add_up_likelihood_ratios_of_angular_gaussians(maps):
     assert_allclose(scorer.scores(probe, scorer.templates(people, weights))[0], expected)
 
 
+def test_a_sketch_is_the_probabilistic_pca_of_the_covariance(maps):
+    codes, scorer = maps
+    people, weights = codes.reshape(6, 15, -1), np.ones((6, 15))
+    sketcher = scorer.sketcher(people, weights)
+    whitening, rank = sketcher.whitening, _places.SKETCH_RANK
+    assert_allclose(np.abs(np.linalg.det(whitening)), 1)
+    values, axes = np.linalg.eigh(whitening.mT @ scorer._covariances(people, weights) @ whitening)
+    values[..., :-rank] = values[..., :-rank].mean(axis=-1, keepdims=True)
+    values /= np.exp(np.log(values).mean(axis=-1, keepdims=True))
+    along = np.einsum("npi,pij,kpjl->nkpl", scorer.describe(codes[:4]), whitening, axes)
+    densities = np.sum(along**2 / values, axis=-1) ** -6
+    anyone = (densities.sum(axis=1, keepdims=True) + 1) / 7
+    expected = _places.SKETCH_WEIGHT * np.log(1 + densities / anyone).mean(axis=2)
+    found = sketcher.scores(codes[:4], sketcher.templates(people, weights))
+    assert_allclose(found, expected, atol=0.01)  # the axes are sought by iteration
+
+
+@pytest.mark.parametrize("count", [3, 8, 24])
+def test_a_glance_matches_the_means_of_eight_runs(count):
+    X, y, _, _ = planted((3, count), (2, 3), 10, noise=1)
+    scorer = KernelSubspaces(Spread.of(X, y.to_numpy()).embedding(np.eye(10)))
+    people, glance = X.reshape(3, count, 10), scorer.glance()
+    runs = people.reshape(3, min(count, 8), -1, 10)
+    expected = scorer.templates(runs.mean(axis=2), np.full(runs.shape[:2], float(runs.shape[2])))
+    found = glance.templates(people, np.ones((3, count)))
+    assert_allclose(glance.scores(X, found), scorer.scores(X, expected))
+
+
 def test_alignment_picks_a_window_within_reach(maps):
     codes, scorer = maps
     everywhere = naive_windows(scorer.windows, codes[7])
-    nearest = cdist(scorer._describe(codes[7:8])[:, :, 0], list(everywhere.values()))
+    nearest = cdist(scorer.describe(codes[7:8])[0], list(everywhere.values()))
     assert_allclose(nearest.min(axis=1), 0, atol=1e-9)
     moves = np.array(list(everywhere))[nearest.argmin(axis=1)] - scorer.windows.places
     assert np.abs(moves).max() <= 3
@@ -79,10 +107,10 @@ def test_alignment_picks_a_window_within_reach(maps):
 def test_alignment_undoes_a_shift(maps):
     codes, scorer = maps
     shifted = np.roll(codes.reshape(-1, 24, 20), (2, -2), axis=(1, 2)).reshape(codes.shape)
-    aligned = np.sum(scorer._describe(codes) * scorer._describe(shifted), axis=1)
+    aligned = np.sum(scorer.describe(codes) * scorer.describe(shifted), axis=2)
     pair = [naive_windows(scorer.windows, own[7]) for own in (codes, shifted)]
     in_place = [pair[0][tuple(at)] @ pair[1][tuple(at)] for at in scorer.windows.places]
-    assert np.median(aligned[:, 7]) > np.median(in_place) + 0.5
+    assert np.median(aligned[7]) > np.median(in_place) + 0.5
 
 
 def test_a_linear_score_is_the_ridge_residual_of_the_probes_direction():

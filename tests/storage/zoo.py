@@ -75,6 +75,9 @@ def models():
             if hasattr(model, "enroll"):
                 model.enroll(X[18:21], labels[18:21])
         yield name, kind, model
+    crowd = make_faces(260, views=[0], illuminations=[0], image_shape=(10, 8), random_state=1)
+    model = ml.MultilinearClassifier().fit(inputs["images"], y, factors)
+    yield "crowd", "images", model.enroll(np.uint8(255 * crowd.images), crowd.target + 5)
 
 
 def answers(model, X):

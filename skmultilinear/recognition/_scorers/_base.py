@@ -15,11 +15,9 @@ class Scorer(ABC):
     """
 
     fields: ClassVar[tuple[str, ...]]  # the arrays that make a template
-    coarse_fields: ClassVar[tuple[str, ...]] = ()  # those that bear half precision
+    coarse_fields: ClassVar[tuple[str, ...]] = ()  # those that bear rounding
     keeps_samples: ClassVar[bool] = False  # so that a template grows with them
-    stranger_weight: ClassVar[float] = (
-        1  # how much more it counts in telling strangers than in naming
-    )
+    stranger_weight: ClassVar[float] = 1  # its share in telling strangers, over that in naming
     max_samples: ClassVar[int]  # of one person; more are thinned out evenly
 
     @property
@@ -35,6 +33,14 @@ class Scorer(ABC):
         """The scorer that holds no sample other than these. Most hold none."""
         return self
 
+    def glance(self) -> "Scorer | None":
+        """A quick likeness of the scorer, with small templates; if it has one."""
+        return self
+
+    def sketcher(self, samples: Array, weights: Array) -> "Scorer":
+        """Its stand-in for a crowd, given some people as for :meth:`templates`."""
+        return self.glance() or self
+
     @abstractmethod
     def embed(self, features: Array) -> Array:
         """Vectors, of shape (n, d), whose cosines say how alike two samples are."""
@@ -46,9 +52,17 @@ class Scorer(ABC):
         The weights, of shape (n_people, count), have the same sum for everyone.
         """
 
+    def describe(self, features: Array) -> Array:
+        """What :meth:`match` needs of each probe, whoever it is matched to."""
+        return self.embed(features)
+
     @abstractmethod
-    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+    def match(self, probes: Array, templates: Sequence[Array]) -> Array:
         """How well each person explains each probe, of shape (n, n_people), on a log scale."""
+
+    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+        """Describe some probes, and match them."""
+        return self.match(self.describe(features), templates)
 
 
 # The scorers that could match some features, by name. Calling one learns it.

@@ -14,6 +14,7 @@ from skmultilinear.recognition._scorers._subspaces import RIDGE, kernel_exponent
 
 # These bound the cost of learning and of matching.
 MAX_LANDMARKS, MAX_SAMPLES = 500, 4000
+KEY_SHRINKAGE = 1.0  # in mean variances; the embedding has whitened much already
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,27 @@ class LinearDiscriminant(Scorer):
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         return (self.embed(_means(samples, weights)),)
 
-    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
-        return self.embed(features) @ templates[0].T
+    def match(self, probes: Array, templates: Sequence[Array]) -> Array:
+        return probes @ templates[0].T
+
+
+@dataclass(frozen=True)
+class Key(LinearDiscriminant):
+    """Another scorer's embedding, whitened for matching to means. It only makes shortlists."""
+
+    whitening: Embedding
+
+    @classmethod
+    def learn(cls, embedding: Embedding, features: Array, owners: Array) -> Self:
+        """Learn how people vary about their means, over all conditions."""
+        spread = Spread.of(embedding(features), owners)
+        return cls(embedding, spread.embedding(whitener(spread.within, KEY_SHRINKAGE)))
+
+    def embed(self, features: Array) -> Array:
+        xp, vectors = namespace(features), self.whitening(self.embedding(features))
+        # One more coordinate of the usual size, so that in few dimensions the length still counts.
+        constant = xp.ones_like(vectors[:, :1]) / vectors.shape[1] ** 0.5
+        return unit(xp.concat([vectors, constant], axis=1))
 
 
 @dataclass(frozen=True)
@@ -82,8 +102,8 @@ class KernelDiscriminant(Scorer):
         vectors = self.embed(xp.reshape(samples, (-1, samples.shape[2])))
         return (unit(_means(xp.reshape(vectors, (*weights.shape, -1)), weights)),)
 
-    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
-        return unit(self.embed(features)) @ templates[0].T
+    def match(self, probes: Array, templates: Sequence[Array]) -> Array:
+        return unit(probes) @ templates[0].T
 
 
 def _means(samples: Array, weights: Array) -> Array:

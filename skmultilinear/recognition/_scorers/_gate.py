@@ -40,6 +40,10 @@ class GatedSubspaces(KernelSubspaces):
         embedding = replace(self.embedding, matrix=to_half(self.embedding.matrix))
         return replace(self, embedding=embedding)
 
-    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
+    def describe(self, features: Array) -> Array:
         distances = (features - self.embedding.mean) ** 2 @ self.precisions
-        return super().scores(features, templates) / floored(distances, 1)[:, None]
+        muting = floored(distances, 1)[:, None]
+        return namespace(features).concat([super().describe(features), muting], axis=1)
+
+    def match(self, probes: Array, templates: Sequence[Array]) -> Array:
+        return super().match(probes[:, :-1], templates) / probes[:, -1:]

@@ -1,15 +1,28 @@
 """Matching a whole sample to the span of a person's samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from skmultilinear._backend import Array, Block, batches, floored, identity, namespace
-from skmultilinear._linalg import squared_norms
+import numpy as np
+
+from skmultilinear._backend import (
+    Array,
+    Block,
+    batches,
+    cast_like,
+    floored,
+    identity,
+    namespace,
+    to_host,
+)
+from skmultilinear._linalg import divide, squared_norms
 from skmultilinear.recognition._scorers._base import Scorer
 from skmultilinear.recognition._scorers._embedding import Embedding
 
 GAMMA = 0.5  # a kernel of 1/e at the mean squared distance between two samples
 RIDGE = 0.1  # a fifth as much moves accuracy by under a point
+N_POOLED = 8  # samples, in a glance; three lose half a point on faces
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,7 @@ class LinearSubspaces(Scorer):
     """
 
     embedding: Embedding  # of directions
+    pools: bool = field(default=False, kw_only=True)  # whether a template holds only a few means
 
     fields = "samples", "inverses"
     keeps_samples = True
@@ -30,11 +44,15 @@ class LinearSubspaces(Scorer):
     def values_per_sample(self) -> int:
         return sum(self.embedding.matrix.shape) + 4 * self.max_samples
 
+    def glance(self) -> Self:
+        return replace(self, pools=True)
+
     def embed(self, features: Array) -> Array:
         return self.embedding(features)
 
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         xp = namespace(samples)
+        samples, weights = _pooled(samples, to_host(weights)) if self.pools else (samples, weights)
         vectors = self.embed(xp.reshape(samples, (-1, samples.shape[2])))
         vectors = xp.reshape(vectors, (*weights.shape, -1))
         stored = self._stored(vectors)
@@ -43,11 +61,13 @@ class LinearSubspaces(Scorer):
         inverse = xp.linalg.inv(gram + RIDGE * identity(weights.shape[1], gram))
         return stored, roots * inverse
 
-    def scores(self, features: Array, templates: Sequence[Array]) -> Array:
-        xp, (stored, inverses) = namespace(features), templates
-        (n_people, count, size), n = stored.shape, features.shape[0]
-        probes, explained = self._probes(self.embed(features)), []
-        for people in batches(n_people, 16 * count * n, Block.ELEMENTWISE, on=features):
+    def describe(self, features: Array) -> Array:
+        return self._probes(self.embed(features))
+
+    def match(self, probes: Array, templates: Sequence[Array]) -> Array:
+        xp, (stored, inverses) = namespace(probes), templates
+        (n_people, count, size), n, explained = stored.shape, probes.shape[0], []
+        for people in batches(n_people, 16 * count * n, Block.ELEMENTWISE, on=probes):
             kernel = self._kernel(xp.reshape(stored[people, ...], (-1, size)) @ probes.T)
             kernel = xp.reshape(kernel, (-1, count, n))
             kernel *= inverses[people, ...] @ kernel
@@ -90,3 +110,13 @@ def lifted(vectors: Array) -> Array:
     """Each vector, then one, then its squared length."""
     xp, squares = namespace(vectors), squared_norms(vectors)[..., None]
     return xp.concat([vectors, xp.ones_like(squares), squares], axis=-1)
+
+
+def _pooled(samples: Array, weights: Array) -> tuple[Array, Array]:
+    """Each person's samples as the means of a few runs, in which neighbours look alike."""
+    is_used = weights > 0
+    runs = (is_used.cumsum(axis=1) - 1) * N_POOLED // is_used.sum(axis=1, keepdims=True)
+    shares = weights[:, None, :] * (runs[:, None, :] == np.arange(N_POOLED)[:, None])
+    totals = shares.sum(axis=2)
+    means = cast_like(divide(shares, totals[:, :, None]), samples) @ samples
+    return means, cast_like(totals, samples)
