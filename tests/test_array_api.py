@@ -76,6 +76,22 @@ def assert_same_answers(model, expected, probes, send, tolerance=1e-6):
     assert_array_equal(to_host(sent), probes)
 
 
+@pytest.mark.parametrize("n_people", [70, 270], ids=["at a glance", "a crowd"])
+@pytest.mark.parametrize("image_shape", [None, (8, 8)])
+def test_a_large_gallery_matches_numpy(n_people, image_shape, send):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_people, 1, 64)) + 0.6 * rng.normal(size=(n_people, 3, 64))
+    samples, y = X[:, :2].reshape(-1, 64), np.arange(n_people).repeat(2)
+    model, expected = (
+        ml.MultilinearClassifier(image_shape=image_shape)
+        .fit(put(samples[:40]), y[:40])
+        .enroll(put(samples[40:]), y[40:])
+        .forget(50)
+        for put in (send, np.asarray)
+    )
+    assert_same_answers(model, expected, X[::30, 2], send, 1e-4)
+
+
 @each(ON_DEVICES)
 @pytest.mark.parametrize("rows", ROWS.values(), ids=ROWS)
 def test_every_method_matches_numpy(estimator, rows, faces, send, tmp_path):

@@ -11,8 +11,9 @@ import numpy as np
 
 from skmultilinear._backend import Array, Block, map_rows, namespace, to_host
 from skmultilinear._core import Gallery, Pages
+from skmultilinear._labels import objects
 from skmultilinear.recognition._matcher import Matcher, Templates
-from skmultilinear.recognition._scorers import N_POOLED, Key, Scorer
+from skmultilinear.recognition._scorers import N_POOLED, GatedSubspaces, Key, Scorer
 from skmultilinear.recognition._shortlists import Shortlists, key_rows
 from skmultilinear.recognition._sources import Source
 
@@ -71,19 +72,26 @@ class Crowd:
             shares[source] * to_host(own[KEY].embed(features[source]))
             for source, own in self.scorers.items()
         ]
-        return Shortlists.of(np.hstack(probes), self.keys, order)
+        mutings = [
+            to_host(scorer.muting(features[source]))
+            for source, own in self.scorers.items()
+            for scorer in own.values()
+            if isinstance(scorer, GatedSubspaces)
+        ]
+        muting = np.mean(mutings, axis=0) if mutings else np.ones(len(probes[0]))
+        return Shortlists.of(np.hstack(probes), muting, self.keys, order)
 
     def scores(self, name: Name, features: Array, entries: Array) -> Array:
-        """One scorer's scores of each probe's own entries, (n, n_listed), on the host."""
+        """One scorer's scores of each probe's own entries, as an array of arrays on the host."""
         scorer, sketches = self.scorers[name[0]][name[1]], self.sketches[name]
         probes = to_host(map_rows(scorer.describe, features, scorer.values_per_sample, Block.CACHE))
         is_coarse = sketches.pages[0].dtype[0].base == np.int8  # so that more digits are wasted
         probes = np.ascontiguousarray(probes, np.float32 if is_coarse else None)
         found = [
-            scorer.match(probe[None], _unpacked(sketches.rows(listed)))
+            scorer.match(probe[None], _unpacked(sketches.rows(listed)))[0].astype(float)
             for probe, listed in zip(probes, entries, strict=True)
         ]
-        return np.concatenate(found, dtype=float)
+        return objects(found)
 
 
 def packed(matchers: Sequence[Matcher], templates: Templates) -> tuple[Array, dict[Name, Array]]:

@@ -95,7 +95,8 @@ class FullSearch(Search):
         n_entries = next(iter(self.templates.values())).shape[0]
         if n_entries < MIN_GLANCED or not (names := self._glanced):
             return np.full(self._example.shape[0], NOBODY)
-        return _clear_leaders(to_host(self._sum(names, (self._term(own, GLANCE) for own in names))))
+        glances = to_host(self._sum(names, (self._term(own, GLANCE) for own in names)))
+        return np.where(_is_clear(glances), glances.argmax(axis=1), NOBODY)
 
     def _term(self, name: Name, suffix: str = "") -> Array:
         source, scorer = name
@@ -122,8 +123,11 @@ class CrowdSearch(Search):
         entries = self.shortlists.entries
         if not (names := self._glanced):
             return np.full(len(entries), NOBODY)
-        best = _clear_leaders(self._sum(names, map(self._term, names)))
-        return np.where(best == NOBODY, NOBODY, entries[np.arange(len(best)), best])
+        glances = self._sum(names, map(self._term, names))
+        best = [listed[own.argmax()] for listed, own in zip(entries, glances, strict=True)]
+        return np.where(
+            _is_clear(np.array([np.sort(own)[-N_RIVALS - 2 :] for own in glances])), best, NOBODY
+        )
 
     def select(self, rows: Array) -> Self:
         shortlists = Shortlists(*(own[rows] for own in self.shortlists))
@@ -140,8 +144,8 @@ class CrowdSearch(Search):
         return cast_like(self.shortlists.extended(scores), self._example)
 
 
-def _clear_leaders(scores: Array) -> Array:
-    """Each row's highest column, if it leads by far more than the next ones differ; or NOBODY."""
-    top = np.sort(np.partition(scores, -N_RIVALS - 2, axis=1)[:, -N_RIVALS - 2 :], axis=1)
+def _is_clear(scores: Array) -> Array:
+    """Whether each row's highest score leads by far more than the next ones differ."""
+    top = np.sort(scores, axis=1)[:, -N_RIVALS - 2 :]
     spreads = top[:, 1:-1].mean(axis=1) - top[:, 0] + MIN_SPREAD
-    return np.where(top[:, -1] - top[:, -2] > CLEAR_LEAD * spreads, scores.argmax(axis=1), NOBODY)
+    return top[:, -1] - top[:, -2] > CLEAR_LEAD * spreads

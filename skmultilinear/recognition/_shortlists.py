@@ -8,12 +8,14 @@ import numpy as np
 
 from skmultilinear._backend import Array, to_host
 from skmultilinear._core import Pages
+from skmultilinear._labels import objects
 from skmultilinear._linalg import divide, evenly_spaced, highest
 
 # Keys and probes are whole numbers, and their products stay below 2**24. So float32 adds them
 # exactly, in any order, and a probe's shortlist does not depend on its batch.
 KEY_STEPS, PROBE_STEPS = 127, 2**14
 N_COHORT = 24  # people, who give a spread to within about 15%
+MAX_LISTED = 4000  # bounds the time and memory of one probe
 
 
 def key_rows(keys: Sequence[Array]) -> Array:
@@ -21,9 +23,13 @@ def key_rows(keys: Sequence[Array]) -> Array:
     return np.round(KEY_STEPS * np.hstack(list(map(to_host, keys)))).astype(np.int8)
 
 
-def shortlist_length(n_entries: int) -> int:
-    """On faces, the right person's rank by the keys grows about as the root of their number."""
-    return 16 + isqrt(n_entries) // 3
+def shortlist_lengths(n_entries: int, mutings: Array) -> Array:
+    """Keys are made of whole samples, so they fail as a probe is covered or out of place.
+
+    A usual probe has a muting of one. By three, the keys tell next to nothing.
+    """
+    usual = 16 + isqrt(n_entries) // 3  # it holds the right person for 98% of rendered faces
+    return np.minimum(usual * mutings**5, min(n_entries - N_COHORT, MAX_LISTED)).astype(int)
 
 
 class Shortlists(NamedTuple):
@@ -33,28 +39,32 @@ class Shortlists(NamedTuple):
     """
 
     closeness: Array  # (n, n_entries): the products with the keys
-    entries: Array  # (n, n_listed)
+    entries: Array  # (n,), of arrays
 
     @classmethod
-    def of(cls, probes: Array, keys: Pages, order: Array) -> Self:
+    def of(cls, probes: Array, mutings: Array, keys: Pages, order: Array) -> Self:
         """For probes no longer than one. The cohort is spread evenly over the entries' `order`."""
         whole = np.round(PROBE_STEPS * probes).astype(np.float32)
         closeness = np.hstack([whole @ page.astype(np.float32).T for page in keys.pages])
-        cohort, count = order[evenly_spaced(len(order), N_COHORT)], shortlist_length(len(order))
-        is_other = ~np.isin(np.arange(len(order)), cohort)
-        closest = [highest(np.where(is_other, row, -np.inf), count) for row in closeness]
-        return cls(closeness, np.hstack([np.tile(cohort, (len(closest), 1)), closest]))
+        cohort, handicaps = order[evenly_spaced(len(order), N_COHORT)], np.zeros_like(closeness[0])
+        handicaps[cohort] = np.inf
+        rows = zip(closeness, shortlist_lengths(len(order), mutings), strict=True)
+        lists = [np.concatenate([cohort, highest(row - handicaps, count)]) for row, count in rows]
+        return cls(closeness, objects(lists))
 
     def extended(self, scores: Array) -> Array:
-        """From the listed entries' scores, those of all. The others' are read off their keys.
+        """From each probe's scores of its listed entries, those of all, (n, n_entries).
 
-        They get the cohort's mean and spread, but stay below the middle of the shortlist.
+        The others' are read off their keys. They get the cohort's mean and spread, but stay below
+        the middle of the shortlist.
         """
-        cohort = scores[:, :N_COHORT]
-        keys = self.closeness[:, self.entries[0, :N_COHORT]].astype(float)
-        slopes = divide(cohort.std(axis=1), keys.std(axis=1))[:, None]
-        found = slopes * self.closeness
-        found += cohort.mean(axis=1, keepdims=True) - slopes * keys.mean(axis=1, keepdims=True)
-        np.minimum(found, np.median(scores[:, N_COHORT:], axis=1, keepdims=True) - 1e-6, out=found)
-        np.put_along_axis(found, self.entries, scores, axis=1)
+        found = np.empty(self.closeness.shape)
+        cohort = np.array([own[:N_COHORT] for own in scores])
+        keys = self.closeness[:, self.entries[0][:N_COHORT]].astype(float)
+        slopes = divide(cohort.std(axis=1), keys.std(axis=1))
+        offsets = cohort.mean(axis=1) - slopes * keys.mean(axis=1)
+        for i, (entries, own) in enumerate(zip(self.entries, scores, strict=True)):
+            middle = np.sort(own[N_COHORT:])[(len(own) - N_COHORT) // 2]
+            np.minimum(slopes[i] * self.closeness[i] + offsets[i], middle - 1e-6, out=found[i])
+            found[i, entries] = own
         return found

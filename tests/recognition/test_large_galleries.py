@@ -78,7 +78,11 @@ def test_all_methods_agree_even_where_a_glance_misleads(name, people, request, m
 def test_a_crowd_names_as_many_as_full_templates_do(crowd, hundred, people, monkeypatch):
     probes, y = people[:, 3], 100 + np.arange(N)
     shortlisted = crowd.score(probes, y)
-    monkeypatch.setattr(_shortlists, "shortlist_length", lambda n: n - _shortlists.N_COHORT)
+    monkeypatch.setattr(
+        _shortlists,
+        "shortlist_lengths",
+        lambda n, probes: np.full(len(probes), n - _shortlists.N_COHORT),
+    )
     assert shortlisted >= crowd.score(probes, y) - 0.005
     monkeypatch.setattr(_crowd, "MAX_EXACT", np.inf)
     exact = enrolled(hundred, people, np.arange(100, N))
@@ -87,16 +91,15 @@ def test_a_crowd_names_as_many_as_full_templates_do(crowd, hundred, people, monk
 
 
 def test_a_person_in_a_crowd_takes_under_25_kb(crowd, people, tmp_path):
-    fewer = copy(crowd).forget(np.arange(102, 100 + N, 6))  # fifty with three images
-    assert fewer._model.crowd is not None
+    more = copy(crowd).enroll(people[:20, :3, ::-1].reshape(60, 24, 20), np.arange(60) // 3 + 1000)
     sizes = []
-    for model in (crowd, fewer):
+    for model in (more, crowd):
         ml.save(model, tmp_path / "model")
         sizes.append([len(pickle.dumps(model)), (tmp_path / "model").stat().st_size])
-    assert np.all(np.subtract(*sizes) < 50 * 25_000)
+    assert np.all(np.subtract(*sizes) < 20 * 25_000)
     probes = people[:9, 3]
     assert_array_equal(
-        ml.load(tmp_path / "model").predict_proba(probes), fewer.predict_proba(probes)
+        ml.load(tmp_path / "model").predict_proba(probes), crowd.predict_proba(probes)
     )
 
 
@@ -131,8 +134,19 @@ def test_a_crowd_tells_strangers_and_adapts(crowd, people):
     others = make_faces(30, views=[8], illuminations=[10], image_shape=(24, 20), random_state=2)
     known, strangers = map(crowd.score_samples, (people[:30, 3], others.images))
     assert np.mean(known[:, None] > strangers) > 0.85
-    model = copy(crowd).adapt(people[:60, 3] ** 2, factors={"camera": "dark"})
-    assert model.score(people[:60, 3] ** 2, np.arange(100, 160), factors={"camera": "dark"}) > 0.8
+    dark, y, camera = people[:100, 3] ** 1.5, np.arange(100, 200), {"camera": "dark"}
+    adapted = copy(crowd).adapt(dark, factors=camera)
+    assert adapted.score(dark, y, factors=camera) > crowd.score(dark, y) + 0.1
+
+
+def test_a_covered_probe_gets_a_longer_shortlist(crowd, people):
+    probes = people[:20, 3].copy()
+    probes[10:, :12, :10] = np.random.default_rng(0).random((12, 10))
+    search = crowd._model._search(crowd._model.extract(probes.reshape(20, -1)))
+    usual, covered = np.median(
+        np.reshape(list(map(len, search.shortlists.entries)), (2, 10)), axis=1
+    )
+    assert usual < 50 and covered == len(crowd.classes_)
 
 
 @pytest.mark.parametrize("size", [3, 40])

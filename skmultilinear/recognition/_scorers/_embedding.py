@@ -1,6 +1,6 @@
 """Linear maps of features to the short vectors in which distances are taken."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,13 @@ class Embedding:
     def __call__(self, features: Array) -> Array:
         vectors = (features - self.mean) @ self.matrix
         return unit(vectors) if self.direction else vectors
+
+    def shortened(self, features: Array) -> Self:
+        """Cut to the leading axes of these samples, if training had too few to cut it."""
+        if self.matrix.shape[1] <= MAX_DIMENSIONS:
+            return self
+        axes = np.linalg.eigh(scatter(self(features)))[1][:, -MAX_DIMENSIONS:]
+        return replace(self, matrix=self.matrix @ cast_like(axes, self.matrix))
 
 
 @dataclass(frozen=True)

@@ -40,10 +40,13 @@ class GatedSubspaces(KernelSubspaces):
         embedding = replace(self.embedding, matrix=to_half(self.embedding.matrix))
         return replace(self, embedding=embedding)
 
+    def muting(self, features: Array) -> Array:
+        """How far each probe is from the usual: one within the range, and more beyond it."""
+        return floored((features - self.embedding.mean) ** 2 @ self.precisions, 1)
+
     def describe(self, features: Array) -> Array:
-        distances = (features - self.embedding.mean) ** 2 @ self.precisions
-        muting = floored(distances, 1)[:, None]
-        return namespace(features).concat([super().describe(features), muting], axis=1)
+        parts = super().describe(features), self.muting(features)[:, None]
+        return namespace(features).concat(parts, axis=1)
 
     def match(self, probes: Array, templates: Sequence[Array]) -> Array:
         return super().match(probes[:, :-1], templates) / probes[:, -1:]

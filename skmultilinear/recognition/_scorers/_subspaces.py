@@ -47,6 +47,10 @@ class LinearSubspaces(Scorer):
     def glance(self) -> Self:
         return replace(self, pools=True)
 
+    def sketcher(self, samples: Array, weights: Array) -> Self:
+        features = namespace(samples).reshape(samples, (-1, samples.shape[2]))
+        return replace(self.glance(), embedding=self.embedding.shortened(features))
+
     def embed(self, features: Array) -> Array:
         return self.embedding(features)
 
