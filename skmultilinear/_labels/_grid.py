@@ -15,6 +15,7 @@ from skmultilinear._labels._table import (
     TARGET,
     encode,
     encode_with_gaps,
+    factor_columns,
     is_missing,
     present,
     read_factors,
@@ -71,7 +72,7 @@ class Grid:
         people, names = encode(y, by_value=True)
         columns = {TARGET: (people, plain(names))}
         aliases = set() if y.name is None else {str(y.name)}
-        for name, column in read_factors(factors, n_samples).items():
+        for name, column in factor_columns(factors, n_samples).items():
             encoded = encode_with_gaps(column)
             if _repeats(encoded, columns[TARGET]):
                 aliases.add(name)

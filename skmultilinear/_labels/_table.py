@@ -51,8 +51,14 @@ def read_target(
 
 def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
     """The factors as a table with string column names and a fresh index. Labels may be missing."""
+    columns = factor_columns(factors, n_samples)
+    return pd.DataFrame(columns) if columns else pd.DataFrame(index=range(n_samples or 0))
+
+
+def factor_columns(factors: Any, n_samples: int | None) -> dict[str, pd.Series]:
+    """The columns of that table, by name."""
     if factors is None:
-        return pd.DataFrame(index=range(n_samples or 0))
+        return {}
     if isinstance(factors, Mapping) and n_samples and all(map(np.isscalar, factors.values())):
         factors = pd.DataFrame(dict(factors), index=range(n_samples))  # one condition for all
     if isinstance(factors, Mapping):
@@ -68,8 +74,7 @@ def read_factors(factors: Any, n_samples: int | None = None) -> pd.DataFrame:
     names = [name for name, _ in columns]
     if len(set(names)) < len(names):
         raise ValueError(f"The columns of factors need distinct names; got {names}.")
-    checked = {name: _check_column(c, f"Factor {name!r}", n_samples, True) for name, c in columns}
-    return pd.DataFrame(checked) if checked else read_factors(None, n_samples)
+    return {name: _check_column(c, f"Factor {name!r}", n_samples, True) for name, c in columns}
 
 
 def read_column(labels: Any) -> Any:
@@ -100,6 +105,9 @@ def encode(column: pd.Series | pd.Index, *, by_value: bool = False) -> tuple[Arr
 
     Unless `by_value`, ordered categories keep their order, and text that spells numbers has theirs.
     """
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":  # the quick, usual case
+        values, codes = np.unique(column.to_numpy(), return_inverse=True)
+        return codes, pd.Index(values, name=column.name)
     codes, levels = factorize(column)
     keys = np.asarray(levels)
     if not by_value and getattr(levels.dtype, "ordered", False):
@@ -128,7 +136,7 @@ def is_missing(column: pd.Series) -> Array:
     """Which labels are NaN, None or infinite."""
     if column.dtype.kind == "f":
         return ~np.isfinite(column.to_numpy(float, na_value=np.nan))
-    return column.isna().to_numpy()
+    return pd.isna(column.array)
 
 
 def refuse_missing(missing: Array, what: str, remedy: str = "") -> None:
@@ -211,7 +219,8 @@ def _inferred(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         # An Index takes neither half precision nor another machine's byte order.
         native = column.dtype.newbyteorder("=")
-        return column.astype(np.float32 if native == np.float16 else native)
+        dtype = np.float32 if native == np.float16 else native
+        return column if dtype == column.dtype else column.astype(dtype)
     inferred = column.infer_objects()
     # A missing label never equals itself, so whole numbers with gaps stay as they are, too.
     is_rounded = column.dtype == object and inferred.dtype.kind == "f"

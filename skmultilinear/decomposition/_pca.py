@@ -24,6 +24,7 @@ from skmultilinear._core import (
     on_snapshot,
 )
 from skmultilinear._labels import (
+    FactorDict,
     Grid,
     Ranks,
     RanksMixin,
@@ -154,12 +155,18 @@ class MultilinearPCA(NamedTransformerMixin, RanksMixin, FactorEstimator):
         self.tucker_, self.n_iter_ = tucker, modes.n_iter
         self.n_components_ = grid.by_name(tucker.ranks)
         self.explained_variance_ratio_ = grid.by_name(tucker.variance_ratios)
-        self.mode_matrices_ = grid.by_name(
-            pd.DataFrame(U, levels.rename(name), component_names(name, U.shape[1]))
-            for U, levels, name in zip(tucker.mode_matrices, grid.levels, grid.names, strict=True)
-        )
         warn_lowered(ranks, self.n_components_)
         return self
+
+    @property
+    def mode_matrices_(self) -> FactorDict:
+        """For each factor, a table with a row for each level."""
+        check_is_fitted(self)
+        grid, matrices = self.tucker_.grid, self.tucker_.mode_matrices
+        return grid.by_name(
+            pd.DataFrame(U, levels.rename(name), component_names(name, U.shape[1]))
+            for U, levels, name in zip(matrices, grid.levels, grid.names, strict=True)
+        )
 
     @property
     def basis_(self) -> Array:

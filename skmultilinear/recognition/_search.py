@@ -22,9 +22,10 @@ from skmultilinear.recognition._trial import Weight
 NOBODY = -1
 MIN_GLANCED = 64  # people; fewer are quick to score in full
 N_RIVALS = 16  # whose spread a lead is measured in, to within a quarter
-# A clear lead is this many spreads, each with a twentieth of the usual one added. The scorers
-# overturn about one such lead in three thousand, on faces that are lit, turned or covered.
-CLEAR_LEAD, MIN_SPREAD = 3, 0.05
+# At a lead of two spreads, a glance that differs from the scorers is right as often as they are.
+# At three it hardly ever differs, on faces that are lit, turned or covered. See `_is_clear`.
+CLEAR_LEAD = 2
+MIN_SPREAD = 0.05  # of the usual one, so that scores which all draw together show no leader
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class FullSearch(Search):
         if n_entries < MIN_GLANCED or not (names := self._glanced):
             return np.full(self._example.shape[0], NOBODY)
         glances = to_host(self._sum(names, (self._term(own, GLANCE) for own in names)))
-        return np.where(_is_clear(glances), glances.argmax(axis=1), NOBODY)
+        return np.where(_is_clear(glances, n_entries), glances.argmax(axis=1), NOBODY)
 
     def _term(self, name: Name, suffix: str = "") -> Array:
         source, scorer = name
@@ -125,9 +126,8 @@ class CrowdSearch(Search):
             return np.full(len(entries), NOBODY)
         glances = self._sum(names, map(self._term, names))
         best = [listed[own.argmax()] for listed, own in zip(entries, glances, strict=True)]
-        return np.where(
-            _is_clear(np.array([np.sort(own)[-N_RIVALS - 2 :] for own in glances])), best, NOBODY
-        )
+        tops = np.array([np.sort(own)[-N_RIVALS - 2 :] for own in glances])
+        return np.where(_is_clear(tops, self.shortlists.closeness.shape[1]), best, NOBODY)
 
     def select(self, rows: Array) -> Self:
         shortlists = Shortlists(*(own[rows] for own in self.shortlists))
@@ -144,8 +144,11 @@ class CrowdSearch(Search):
         return cast_like(self.shortlists.extended(scores), self._example)
 
 
-def _is_clear(scores: Array) -> Array:
-    """Whether each row's highest score leads by far more than the next ones differ."""
+def _is_clear(scores: Array, n_entries: int) -> Array:
+    """Whether each row's highest score leads by far more than the next ones differ.
+
+    A small gallery has less time to save, and asks for up to half as much again.
+    """
     top = np.sort(scores, axis=1)[:, -N_RIVALS - 2 :]
     spreads = top[:, 1:-1].mean(axis=1) - top[:, 0] + MIN_SPREAD
-    return top[:, -1] - top[:, -2] > CLEAR_LEAD * spreads
+    return top[:, -1] - top[:, -2] > CLEAR_LEAD * (1 + MIN_GLANCED / n_entries / 2) * spreads
