@@ -22,7 +22,7 @@ from PIL import Image
 
 import skmultilinear as ml
 from skmultilinear.datasets import make_faces
-from skmultilinear.recognition import _crowd, _shortlists
+from skmultilinear.recognition import _crowd
 
 N_TRAINED, N_PROBES, N_SINGLE = 60, 1000, 100
 
@@ -68,6 +68,10 @@ def measure(model, X, y):
     }
 
 
+def everyone(n_entries, _, probes):
+    return [n_entries] * len(probes)
+
+
 def run_commands(folder, X):
     for number, image in enumerate(X):
         Image.fromarray(image).save(Path(folder, f"{number}.png"))
@@ -111,10 +115,7 @@ with tempfile.TemporaryDirectory() as folder:
         X, y = probes[who, np.random.default_rng(0).integers(8, size=N_PROBES)], names(who)
         row |= measure(model, X, y) | sizes(model, Path(folder, "m"))
         if size in (arguments.exact, arguments.sizes[-1]):
-            everyone = np.full(N_PROBES, size - _shortlists.N_COHORT)
-            with patch.object(
-                _shortlists, "shortlist_lengths", lambda _, own, n=everyone: n[: len(own)]
-            ):
+            with patch.object(_crowd, "shortlist_lengths", everyone):
                 row["with no shortlist, %"] = 100 * model.score(X, y)
         if size == arguments.exact:
             with patch.object(_crowd, "MAX_EXACT", np.inf):

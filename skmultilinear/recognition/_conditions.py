@@ -88,20 +88,22 @@ class Conditions:
             return np.ones(len(levels), bool)
         return np.any(levels[:, self.shared] < 0, axis=1)
 
-    def widened(self, features: Array, owners: Array, free: Array) -> tuple[Self, Array, Array]:
-        """With new conditions for the *strays* among the `free` rows; those rows; and their own.
+    def strays(self, features: Array, owners: Array, is_guessed: Array) -> Array:
+        """Those of the guessed rows that call for new conditions, if there is room for any.
 
         A stray lies much further from every condition than its owner's other samples do.
         """
-        n_conditions = self.means.shape[0]
+        if self.means.shape[0] >= self.n_trained + MAX_ADDED:
+            return np.zeros(0, np.intp)
         strayness = _strayness(features, owners, self.means, self.n_trained)
-        rows = np.flatnonzero(free & (strayness > self.stray_limit))
-        n_groups = min(MAX_GROUPS, self.n_trained + MAX_ADDED - n_conditions)
-        if not len(rows) or not n_groups:
-            return self, rows[:0], rows[:0]
-        groups = cluster(take(features, rows), n_groups)
-        means = namespace(features).concat([self.means, Groups(groups).means(take(features, rows))])
-        return replace(self, means=means), rows, n_conditions + groups
+        return np.flatnonzero(is_guessed & (strayness > self.stray_limit))
+
+    def widened(self, strays: Array) -> tuple[Self, Array]:
+        """With new conditions for some strays' features; and the condition of each."""
+        n_conditions = self.means.shape[0]
+        groups = cluster(strays, min(MAX_GROUPS, self.n_trained + MAX_ADDED - n_conditions))
+        means = namespace(strays).concat([self.means, Groups(groups).means(strays)])
+        return replace(self, means=means), n_conditions + groups
 
     def narrowed(self, kept: Array, means: Array) -> Self:
         """With only some of the conditions, which ascend, and with new means for those."""

@@ -14,10 +14,12 @@ from skmultilinear.recognition._conditions import complete_rows
 from skmultilinear.recognition._maps import MapExtractor
 from skmultilinear.recognition._sources import Source
 
-# The columns of the gallery's `Samples.conditions`: the sample's condition; whether that was only
-# guessed; how many conditions there were when it came, which is 0 for a trained sample; and from
-# there on each factor's level, or -1 where it is unknown.
-CONDITION, FREE, SINCE, LEVELS = 0, 1, 2, 3
+# The columns of the gallery's `Samples.conditions`: the sample's condition; its status; how many
+# conditions there were when it came, which is 0 for a trained sample; and from there on each
+# factor's level, or -1 where it is unknown.
+CONDITION, STATUS, SINCE, LEVELS = 0, 1, 2, 3
+# A condition was given or guessed; or else the sample fits none, and is in no template for now.
+GIVEN, GUESSED, WAITING = 0, 1, 2
 N_MEASURED = 2000  # samples, which give a variance to within a few per cent
 MIN_REPEATS = 1 / 3  # of the samples; with fewer, noise cannot be told from interaction
 

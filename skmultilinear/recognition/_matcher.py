@@ -24,7 +24,7 @@ from skmultilinear.recognition._sources import Source
 
 MIN_COUNT = 16  # so that enrolment can add to a gallery of single samples
 MIN_LUCK = 0.05  # the usual level of significance
-GLANCE = " at a glance"  # ends the name of a scorer's quick likeness
+GLANCE = " at a glance"  # ends the name of a scorer's quick form
 
 Templates = Mapping[str, Array]  # as in the gallery
 
@@ -55,9 +55,13 @@ class Matcher:
         return cls(source.name, population, named, count, labelled, source.is_coarse)
 
     def with_glances(self) -> Self:
-        """With the quick likenesses of its scorers among them."""
-        glances = {name + GLANCE: own.glance() for name, own in self.scorers.items()}
-        return replace(self, scorers=self.scorers | {k: own for k, own in glances.items() if own})
+        """With those of the scorers' glances that need templates of their own."""
+        glances = {
+            name + GLANCE: glance
+            for name, own in self.scorers.items()
+            if (glance := own.for_glance()) and glance is not own
+        }
+        return replace(self, scorers=self.scorers | glances)
 
     def examples(
         self, features: Array, owners: Array, conditions: Array, entries: Array
@@ -116,6 +120,12 @@ class Matcher:
         scorer, own = self.scorers[name], self.own(name, templates)
         values = scorer.values_per_sample + 4 * own[0].shape[0]
         return map_rows(lambda rows: scorer.scores(rows, own), features, values)
+
+    def glance(self, name: str, features: Array, templates: Templates) -> Array:
+        """The same at a glance."""
+        matcher = self.with_glances()
+        own = name + GLANCE if name + GLANCE in matcher.scorers else name
+        return matcher.scores(own, features, templates)
 
     def own(self, name: str, templates: Templates) -> list[Array]:
         """One scorer's templates."""

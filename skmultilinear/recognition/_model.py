@@ -24,7 +24,7 @@ from skmultilinear._backend import (
 )
 from skmultilinear._core import Gallery, Record, RecordedBatch, recorded
 from skmultilinear._labels import FactorDict, Grid, as_index, objects
-from skmultilinear._linalg import dots, unit
+from skmultilinear._linalg import dots, evenly_spaced, unit
 from skmultilinear.recognition._adaptation import (
     TRAINED,
     Adaptation,
@@ -37,10 +37,12 @@ from skmultilinear.recognition._exemplars import LEVELS, Exemplars
 from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
+from skmultilinear.recognition._membership import MembershipModel
 from skmultilinear.recognition._priors import log_priors
 from skmultilinear.recognition._search import NOBODY, CrowdSearch, FullSearch, Search
+from skmultilinear.recognition._shortlists import NAMING_COHORT, STRANGERS_COHORT
 from skmultilinear.recognition._sources import Extracted, Source, stored
-from skmultilinear.recognition._templates import Table, TemplateModel
+from skmultilinear.recognition._templates import Table
 from skmultilinear.recognition._trial import Selection, Trial, Weight
 
 
@@ -52,7 +54,7 @@ class Probes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FusedModel(TemplateModel):
+class FusedModel(MembershipModel):
     """How the scorers' scores add up, and what adaptation and the priors add to them."""
 
     weights: Mapping[tuple[str, str], Weight]  # by source and scorer
@@ -86,6 +88,7 @@ class FusedModel(TemplateModel):
 
         def matcher(pair: Extracted) -> Matcher:
             found = Matcher.learn(*pair, owners, assigned, labelled=conditions.labelled is not None)
+            # A crowd's keys build on the weightiest scorer, so that comes first.
             ranked = sorted(found.scorers, key=lambda name: -weights[found.name, name].share)
             return replace(found, scorers={name: found.scorers[name] for name in ranked})
 
@@ -98,8 +101,10 @@ class FusedModel(TemplateModel):
         gallery = Gallery.of(grid.levels[0], y, table.people(stored(sources, parts)))
         # Only the gallery holds the names, so that a forgotten one is gone.
         grid = grid.with_factor(0, pd.RangeIndex(grid.shape[0]), grid.codes[:, 0])
-        shared = tuple(sources), conditions, matchers, None, weights, selection.calibration
-        return cls(grid, gallery, *shared, priors)._with_templates(table.entries, table)
+        shared = tuple(sources), conditions, matchers
+        fusion = weights, selection.calibration, priors
+        model = cls(grid, gallery, *shared, None, None, *fusion)  # with no crowd as yet
+        return model._with_templates(table.entries, table)
 
     def known(self, factors: pd.DataFrame) -> Array:
         """With the factors and levels that adaptation has added."""
@@ -158,7 +163,7 @@ class FusedModel(TemplateModel):
             weight.share * self.matchers[source].scorers[scorer].stranger_weight
             for (source, scorer), weight in self.weights.items()
         ]
-        terms = self._search(self._probes(X, known).features).terms()
+        terms = self._search(self._probes(X, known).features, STRANGERS_COHORT).terms()
         return self.calibration.prominence(terms, [s / sum(shares) for s in shares])
 
     def similarity(self, X: Array, Y: Array) -> Array:
@@ -247,7 +252,7 @@ class FusedModel(TemplateModel):
 
     def _log_likelihoods(self, features: Mapping[str, Array]) -> Array:
         """By the scorers alone, which take no account of a probe's condition."""
-        return self.calibration.log_probabilities(self._search(features).scores())
+        return self.calibration.log_probabilities(self._search(features).with_leaders_first())
 
     def _probes(self, X: Array, known: Array | None) -> Probes:
         features = self.extract(X)
@@ -274,14 +279,16 @@ class FusedModel(TemplateModel):
             scores = cast_like(found, scores)
         return scores + cast_like(self._log_priors, scores) if self.priors else scores
 
-    def _search(self, features: Mapping[str, Array]) -> Search:
+    def _search(self, features: Mapping[str, Array], n_cohort: int = NAMING_COHORT) -> Search:
         given = features, self.weights, self.matchers
         if self.crowd is None:
             return FullSearch(*given, self.gallery.templates)
         shares = dict.fromkeys(features, 0.0)
         for (source, _), weight in self.weights.items():
             shares[source] += weight.share
-        shortlists = self.crowd.shortlists(features, shares, self.gallery.oldest_entries)
+        people = self.gallery.oldest_entries  # by label, however they were enrolled
+        cohort = people[evenly_spaced(len(people), min(n_cohort, len(people) // 2))]
+        shortlists = self.crowd.shortlists(features, shares, cohort)
         return CrowdSearch(*given, self.crowd, shortlists)
 
 

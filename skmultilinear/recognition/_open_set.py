@@ -186,7 +186,8 @@ class OpenSetClassifier(
             estimator = fitted_on(np.flatnonzero(~absent), template, X, y, metadata)
             strangers = (take_rows(own, np.flatnonzero(absent)) for own in (X, y))
             rehearsals.append(Rehearsal(estimator, levels[:0]).with_strangers(*strangers))
-        self._rate, self._rehearsals = self.false_accept_rate, tuple(rehearsals)
+        self._rate = self.false_accept_rate
+        self._set_rehearsals(rehearsals)
         self._set_threshold(X)
         return self
 
@@ -385,7 +386,7 @@ class OpenSetClassifier(
             if len(rows := np.flatnonzero(absent)):
                 rehearsal = rehearsal.with_strangers(take_rows(X, rows), take_rows(y, rows))
             rehearsals.append(rehearsal)
-        self._rehearsals = tuple(rehearsals)
+        self._set_rehearsals(rehearsals)
         self._set_threshold(X)
         return self
 
@@ -414,8 +415,8 @@ class OpenSetClassifier(
                 rehearsals.append(rehearsal.without(labels))
             except NobodyLeft:  # it waits for newcomers
                 rehearsals.append(Rehearsal(self.estimator_, levels[:0]))
-        self._rehearsals = tuple(rehearsals)
-        found = threshold(rehearsals, len(levels), self._rate)
+        self._set_rehearsals(rehearsals)
+        found = threshold(self._rehearsals, len(levels), self._rate)
         if len(levels) < MIN_PEOPLE:
             warn(
                 f"Under {MIN_PEOPLE} people cannot set a threshold, so everyone is rejected until "
@@ -500,6 +501,9 @@ class OpenSetClassifier(
             raise ValueError(f"unknown_label must be one value that is not a class; got {label!r}.")
         self._levels, self._unknown = levels, pd.Index([label], tupleize_cols=False)
         self.classes_, self.unknown_label_ = self.estimator_.classes_, label
+
+    def _set_rehearsals(self, rehearsals: list[Rehearsal]) -> None:
+        self._rehearsals = tuple(own.like(self.estimator_) for own in rehearsals)
 
     def _set_threshold(self, X: Any) -> None:
         """Set it from the rehearsals, and warn if it rejects most of X, which is in the gallery."""

@@ -90,12 +90,13 @@ class Population:
             own = take(cells[condition, ...], people, axis=1)
             products[:, people] += _by_part(own @ donors[condition, ...].mT, self.parts)
         others = entries[:, None] != self.donors  # nobody is a donor to themselves
+        mixtures = []
         for part, by_condition in zip(products, self.grams, strict=True):
             grams = np.tensordot(seen, by_condition, 1) * (others[:, :, None] & others[:, None, :])
             ridges = RIDGE * np.trace(grams, axis1=1, axis2=2) / n_donors + 1e-12
             grams += ridges[:, None, None] * np.eye(n_donors)
-            part[:] = np.linalg.solve(grams, (part * others)[:, :, None])[:, :, 0]
-        return products
+            mixtures.append(np.linalg.solve(grams, (part * others)[:, :, None])[:, :, 0])
+        return np.array(mixtures)
 
 
 def _carried(correlations: Array, seen: Array, residuals: Array) -> Array:

@@ -20,6 +20,7 @@ from skmultilinear._core import (
 )
 from skmultilinear._labels import dropped, encode, join, positions
 from skmultilinear._linalg import evenly_spaced, rank_in_group
+from skmultilinear.recognition._classifier import MultilinearClassifier
 
 # Strangers' samples: those of one call that are scored, and those of them that are kept. Kept ones
 # are scored again at every enrolment. Later people keep ever fewer, and none pushes others' out.
@@ -82,6 +83,17 @@ class Rehearsal:
             dropped(labels, self.absent),
         )
         return rest._with_estimator(forget(twin(self.estimator), known)) if len(known) else rest
+
+    def like(self, estimator: Any) -> Self:
+        """A crowd exactly if that estimator's gallery is one. Sketches score a little lower."""
+        own, other = (fitted_steps(one)[-1] for one in (self.estimator, estimator))
+        if not all(isinstance(one, MultilinearClassifier) for one in (own, other)):
+            return self
+        if (own._model.crowd is None) == (other._model.crowd is None):
+            return self
+        changed = twin(self.estimator)
+        fitted_steps(changed)[-1]._model = own._model.in_form(other._model.crowd is not None)
+        return self._with_estimator(changed)
 
     def _with_estimator(self, estimator: Any) -> Self:
         if (strangers := self.strangers) is not None:

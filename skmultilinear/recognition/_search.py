@@ -1,11 +1,11 @@
 """Scoring a block of probes against the gallery, with no more work than the answer needs.
 
-A *glance* is the sum of the scorers' quick likenesses. If it shows a clear leader, that is the
+A *glance* is the sum of the scorers' quick forms. If it shows a clear leader, that is the
 answer, and ``predict`` need not run the scorers themselves.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -15,17 +15,18 @@ import numpy as np
 
 from skmultilinear._backend import Array, cast_like, namespace, take, to_device, to_host
 from skmultilinear.recognition._crowd import Crowd, Name
-from skmultilinear.recognition._matcher import GLANCE, Matcher, Templates
+from skmultilinear.recognition._matcher import Matcher, Templates
 from skmultilinear.recognition._shortlists import Shortlists
 from skmultilinear.recognition._trial import Weight
 
 NOBODY = -1
 MIN_GLANCED = 64  # people; fewer are quick to score in full
-N_RIVALS = 16  # whose spread a lead is measured in, to within a quarter
+N_TOP = 18  # the leader, 16 rivals whose spread is then known to within a quarter, and the next
 # At a lead of two spreads, a glance that differs from the scorers is right as often as they are.
 # At three it hardly ever differs, on faces that are lit, turned or covered. See `_is_clear`.
 CLEAR_LEAD = 2
 MIN_SPREAD = 0.05  # of the usual one, so that scores which all draw together show no leader
+JUST_AHEAD = 0.01  # of the usual spread too
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Search(ABC):
             self, features={name: take(own, rows) for name, own in self.features.items()}
         )
 
-    def scores(self) -> Array:
+    def with_leaders_first(self) -> Array:
         """The fused scores, with any clear leader who is not first put just ahead."""
         scores, leaders = self.fused(), self.leaders()
         xp = namespace(scores)
@@ -62,13 +63,12 @@ class Search(ABC):
         if not is_behind.any():
             return scores
         mask = np.where(is_behind, leaders, NOBODY)[:, None] == np.arange(scores.shape[1])
-        return xp.where(
-            to_device(mask, scores), xp.max(scores, axis=1, keepdims=True) + 0.01, scores
-        )
+        raised = xp.max(scores, axis=1, keepdims=True) + JUST_AHEAD
+        return xp.where(to_device(mask, scores), raised, scores)
 
     @property
     def _glanced(self) -> list[Name]:
-        return [(a, b) for a, b in self.weights if self.matchers[a].scorers[b].glance()]
+        return [(a, b) for a, b in self.weights if self.matchers[a].scorers[b].for_glance()]
 
     @property
     def _example(self) -> Array:
@@ -96,13 +96,13 @@ class FullSearch(Search):
         n_entries = next(iter(self.templates.values())).shape[0]
         if n_entries < MIN_GLANCED or not (names := self._glanced):
             return np.full(self._example.shape[0], NOBODY)
-        glances = to_host(self._sum(names, (self._term(own, GLANCE) for own in names)))
-        return np.where(_is_clear(glances, n_entries), glances.argmax(axis=1), NOBODY)
+        glances = to_host(self._sum(names, (self._term(own, Matcher.glance) for own in names)))
+        tops = np.sort(glances, axis=1)[:, -N_TOP:]
+        return np.where(_is_clear(tops, n_entries), glances.argmax(axis=1), NOBODY)
 
-    def _term(self, name: Name, suffix: str = "") -> Array:
+    def _term(self, name: Name, method: Callable[..., Array] = Matcher.scores) -> Array:
         source, scorer = name
-        matcher = self.matchers[source].with_glances() if suffix else self.matchers[source]
-        scores = matcher.scores(scorer + suffix, self.features[source], self.templates)
+        scores = method(self.matchers[source], scorer, self.features[source], self.templates)
         return self.weights[name].scale * scores
 
 
@@ -126,13 +126,12 @@ class CrowdSearch(Search):
             return np.full(len(entries), NOBODY)
         glances = self._sum(names, map(self._term, names))
         best = [listed[own.argmax()] for listed, own in zip(entries, glances, strict=True)]
-        tops = np.array([np.sort(own)[-N_RIVALS - 2 :] for own in glances])
+        tops = np.array([np.sort(own)[-N_TOP:] for own in glances])
         return np.where(_is_clear(tops, self.shortlists.closeness.shape[1]), best, NOBODY)
 
     def select(self, rows: Array) -> Self:
-        shortlists = Shortlists(*(own[rows] for own in self.shortlists))
         found = {name: own[rows] for name, own in self.found.items()}
-        return replace(super().select(rows), shortlists=shortlists, found=found)
+        return replace(super().select(rows), shortlists=self.shortlists.select(rows), found=found)
 
     def _term(self, name: Name) -> Array:
         if name not in self.found:
@@ -144,11 +143,10 @@ class CrowdSearch(Search):
         return cast_like(self.shortlists.extended(scores), self._example)
 
 
-def _is_clear(scores: Array, n_entries: int) -> Array:
-    """Whether each row's highest score leads by far more than the next ones differ.
+def _is_clear(tops: Array, n_entries: int) -> Array:
+    """Whether the last of each ascending row leads by far more than the next ones differ.
 
     A small gallery has less time to save, and asks for up to half as much again.
     """
-    top = np.sort(scores, axis=1)[:, -N_RIVALS - 2 :]
-    spreads = top[:, 1:-1].mean(axis=1) - top[:, 0] + MIN_SPREAD
-    return top[:, -1] - top[:, -2] > CLEAR_LEAD * (1 + MIN_GLANCED / n_entries / 2) * spreads
+    spreads = tops[:, 1:-1].mean(axis=1) - tops[:, 0] + MIN_SPREAD
+    return tops[:, -1] - tops[:, -2] > CLEAR_LEAD * (1 + MIN_GLANCED / n_entries / 2) * spreads

@@ -9,12 +9,14 @@ import numpy as np
 from skmultilinear._backend import Array, to_host
 from skmultilinear._core import Pages
 from skmultilinear._labels import objects
-from skmultilinear._linalg import divide, evenly_spaced, highest
+from skmultilinear._linalg import divide, highest
 
 # Keys and probes are whole numbers, and their products stay below 2**24. So float32 adds them
 # exactly, in any order, and a probe's shortlist does not depend on its batch.
 KEY_STEPS, PROBE_STEPS = 127, 2**14
-N_COHORT = 24  # people, who give a spread to within about 15%
+# People in a cohort. The fewer give a spread to within 15%, which names as many probes. Telling
+# strangers rests on that spread, and needs the more.
+NAMING_COHORT, STRANGERS_COHORT = 24, 128
 MAX_LISTED = 4000  # bounds the time and memory of one probe
 
 
@@ -23,13 +25,15 @@ def key_rows(keys: Sequence[Array]) -> Array:
     return np.round(KEY_STEPS * np.hstack(list(map(to_host, keys)))).astype(np.int8)
 
 
-def shortlist_lengths(n_entries: int, mutings: Array) -> Array:
-    """Keys are made of whole samples, so they fail as a probe is covered or out of place.
+def shortlist_lengths(n_entries: int, depth: float, mutings: Array) -> Array:
+    """For each probe, given the share of the people that the gallery's own samples call for.
 
-    A usual probe has a muting of one. By three, the keys tell next to nothing.
+    Keys are made of whole samples, so they fail as a probe is covered or out of place, just as the
+    scorers do that are muted then. A usual probe's muting is one, and at three keys tell little.
     """
-    usual = 16 + isqrt(n_entries) // 3  # it holds the right person for 98% of rendered faces
-    return np.minimum(usual * mutings**5, min(n_entries - N_COHORT, MAX_LISTED)).astype(int)
+    usual = 16 + isqrt(n_entries) // 3  # which holds the right person for 98% of rendered faces
+    lengths = max(usual, depth * n_entries) * np.minimum(mutings, 10) ** 5
+    return np.minimum(lengths, MAX_LISTED).astype(int)
 
 
 class Shortlists(NamedTuple):
@@ -40,17 +44,25 @@ class Shortlists(NamedTuple):
 
     closeness: Array  # (n, n_entries): the products with the keys
     entries: Array  # (n,), of arrays
+    cohort: Array
 
     @classmethod
-    def of(cls, probes: Array, mutings: Array, keys: Pages, order: Array) -> Self:
-        """For probes no longer than one. The cohort is spread evenly over the entries' `order`."""
-        whole = np.round(PROBE_STEPS * probes).astype(np.float32)
-        closeness = np.hstack([whole @ page.astype(np.float32).T for page in keys.pages])
-        cohort, handicaps = order[evenly_spaced(len(order), N_COHORT)], np.zeros_like(closeness[0])
-        handicaps[cohort] = np.inf
-        rows = zip(closeness, shortlist_lengths(len(order), mutings), strict=True)
-        lists = [np.concatenate([cohort, highest(row - handicaps, count)]) for row, count in rows]
-        return cls(closeness, objects(lists))
+    def of(cls, probes: Array, lengths: Array, keys: Pages, cohort: Array) -> Self:
+        """For probes that are no longer than one."""
+        rounded = np.round(PROBE_STEPS * probes).astype(np.float32)
+        closeness = np.hstack([rounded @ page.astype(np.float32).T for page in keys.pages])
+        lists = []
+        for row, length in zip(closeness, lengths, strict=True):
+            others = row.copy()
+            others[cohort] = -np.inf
+            lists.append(
+                np.concatenate([cohort, highest(others, min(length, len(row) - len(cohort)))])
+            )
+        return cls(closeness, objects(lists), cohort)
+
+    def select(self, rows: Array) -> "Shortlists":
+        """Those of some of the probes."""
+        return Shortlists(self.closeness[rows], self.entries[rows], self.cohort)
 
     def extended(self, scores: Array) -> Array:
         """From each probe's scores of its listed entries, those of all, (n, n_entries).
@@ -58,13 +70,15 @@ class Shortlists(NamedTuple):
         The others' are read off their keys. They get the cohort's mean and spread, but stay below
         the middle of the shortlist.
         """
-        found = np.empty(self.closeness.shape)
-        cohort = np.array([own[:N_COHORT] for own in scores])
-        keys = self.closeness[:, self.entries[0][:N_COHORT]].astype(float)
-        slopes = divide(cohort.std(axis=1), keys.std(axis=1))
-        offsets = cohort.mean(axis=1) - slopes * keys.mean(axis=1)
+        found, size = np.empty(self.closeness.shape), len(self.cohort)
+        known = np.stack([[own[:size] for own in scores], self.closeness[:, self.cohort]])
+        is_other = known[0] < known[0].max(axis=1, keepdims=True)  # the best may be the person
+        is_other |= ~is_other.any(axis=1, keepdims=True)
+        means, spreads = known.mean(axis=2, where=is_other), known.std(axis=2, where=is_other)
+        slopes = divide(spreads[0], spreads[1])
+        offsets = means[0] - slopes * means[1]
         for i, (entries, own) in enumerate(zip(self.entries, scores, strict=True)):
-            middle = np.sort(own[N_COHORT:])[(len(own) - N_COHORT) // 2]
+            middle = np.sort(own[size:])[(len(own) - size) // 2]
             np.minimum(slopes[i] * self.closeness[i] + offsets[i], middle - 1e-6, out=found[i])
             found[i, entries] = own
         return found

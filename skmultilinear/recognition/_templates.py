@@ -1,9 +1,4 @@
-"""The half of our model that keeps the gallery: people's samples, and the templates made of them.
-
-A sample is a *founder* if the populations are learnt from it. Those are the trained samples, and
-all that were there when enrolment last added a condition. So what people share follows from the
-gallery alone, and forgetting a newcomer takes back whatever their enrolment changed.
-"""
+"""The part of our model that makes templates from people's samples: in full, or sketches."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,18 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from skmultilinear._backend import Array, Block, batches, cast_like, map_blocks, take
-from skmultilinear._core import Model, Pages, Samples
-from skmultilinear._linalg import Groups, renumbered
+from skmultilinear._core import Model, Samples
 from skmultilinear.recognition._conditions import Conditions, canonical_order
-from skmultilinear.recognition._crowd import Crowd, Name, is_crowd, packed, stand_ins
-from skmultilinear.recognition._exemplars import CONDITION, FREE, SINCE, source_columns
+from skmultilinear.recognition._crowd import N_EXAMPLES, Crowd, Name, is_crowd, packed
+from skmultilinear.recognition._exemplars import CONDITION, STATUS, WAITING, source_columns
 from skmultilinear.recognition._matcher import Matcher
-from skmultilinear.recognition._sources import Source, stored
-
-N_EXAMPLES = 100  # the first people, who show what a crowd's sketches have in common
+from skmultilinear.recognition._sources import Source
 
 
 class Table(NamedTuple):
@@ -37,6 +28,13 @@ class Table(NamedTuple):
     def conditions(self) -> Array:
         """The condition of each sample."""
         return self.known[:, CONDITION]
+
+    def in_use(self) -> "Table":
+        """Without the samples that wait for a condition."""
+        rows = np.flatnonzero(self.known[:, STATUS] != WAITING)
+        if len(rows) == len(self.owners):
+            return self
+        return Table(take(self.values, rows), self.known[rows], self.owners[rows], self.entries)
 
     def people(self, values: Array) -> list[Samples]:
         """Each entry's samples, given the values as the gallery stores them."""
@@ -56,98 +54,31 @@ class TemplateModel(Model):
     conditions: Conditions
     matchers: Mapping[str, Matcher]
     crowd: Crowd | None  # if the gallery is one. It then has no templates of its own.
+    pinned: bool | None  # whether to keep a crowd, unless the gallery decides that
 
     def extract(self, X: Array) -> dict[str, Array]:
         """The features of flat samples, by source."""
         return {source.name: source.extract(X) for source in self.sources}
 
+    def in_form(self, pinned: bool | None) -> Self:
+        """As a crowd or not; or, given None, as the gallery calls for."""
+        model = replace(self, pinned=pinned)
+        is_right = model._is_crowd == (self.crowd is not None)
+        return model if is_right else model._with_templates(self._everyone)
+
+    @property
+    def _is_crowd(self) -> bool:
+        if self.pinned is None:
+            return is_crowd(self.gallery)
+        return self.pinned and len(self.gallery.owners) >= N_EXAMPLES
+
+    @property
+    def _everyone(self) -> Array:
+        return np.arange(len(self.gallery.owners))
+
     def _kept(self, X: Array) -> dict[str, Array]:
         """The same, as the model keeps them."""
         return {source.name: source.kept(source.extract(X)) for source in self.sources}
-
-    def _with_samples(self, extracted: Mapping[str, Array], y: pd.Series, known: Array) -> Self:
-        """Their templates are made just as the trained people's were."""
-        features, sizes = list(extracted.values()), self.grid.shape[1:]
-        levels = known[:, : len(sizes)]
-        levels = np.where(levels < sizes, levels, -1)
-        assigned = self.conditions.assign(features[0], levels)
-        free = self.conditions.is_guessed(levels)
-        since = np.full(len(levels), self.conditions.means.shape[0])
-        new = Samples(stored(self.sources, features), np.c_[assigned, free, since, levels])
-        gallery, changed = self.gallery.with_samples(y, new)
-        model = replace(self, gallery=gallery)
-        if is_crowd(gallery):  # in which nobody is alone under a condition
-            return model._with_templates(changed)
-        table = model._table(changed)
-        guide, free = self._guide(table.values), table.known[:, FREE] == 1
-        conditions, strays, own = self.conditions.widened(guide, table.owners, free)
-        if not len(strays):
-            return model._with_templates(changed)
-        # Whoever alone covered a condition would attract every probe there, so all must cover it.
-        table.known[strays, CONDITION], table.known[strays, FREE] = own, 0
-        return model._relearnt(conditions, table)
-
-    def _without(self, labels: pd.Index) -> Self:
-        """Without these people's samples, their templates, and their cells as donors."""
-        stays, n_conditions = self.gallery.stays(labels), self.conditions.means.shape[0]
-        first = min(
-            own.conditions[:, SINCE].min()
-            for own in self.gallery.samples_of(np.flatnonzero(~stays))
-        )
-        model = replace(self, gallery=self.gallery.without(labels))
-        if first < n_conditions:
-            return model._refounded(lost_trained=first < self.conditions.n_trained)
-        entries, kept = np.cumsum(stays) - 1, np.flatnonzero(stays)
-        return replace(
-            model,
-            matchers={name: own.renumbered(entries) for name, own in self.matchers.items()},
-            crowd=self.crowd and self.crowd.only(kept),
-        )._with_templates(kept[:0])
-
-    def _refounded(self, *, lost_trained: bool) -> Self:
-        """Once founders have gone. If most trained people have, all who stay count as trained."""
-        table, n_trained = (
-            self._table(np.arange(len(self.gallery.owners))),
-            self.conditions.n_trained,
-        )
-        since = table.known[:, SINCE]
-        n_people = len(np.unique(table.owners[since < n_trained]))
-        if lost_trained and 2 * n_people < self.grid.shape[0]:
-            since = np.zeros_like(since)
-        kept, conditions = np.unique(table.conditions, return_inverse=True)
-        trained, since = np.flatnonzero(since < n_trained), np.searchsorted(kept, since)
-        # A condition's mean is of the samples that started it or, if those are gone, of its others.
-        is_orphan = ~np.isin(conditions, conditions[since <= conditions])
-        since[is_orphan] = conditions[is_orphan]
-        table.known[:, CONDITION], table.known[:, SINCE] = conditions, since
-        rows = np.flatnonzero(since <= conditions)
-        means = Groups(conditions[rows]).means(take(self._guide(table.values), rows))
-        matchers = dict(self.matchers)
-        if lost_trained:
-            for name, features in self._split(table.values).items():
-                matchers[name] = matchers[name].confined(
-                    take(features, trained), renumbered(table.owners[trained])
-                )
-        else:
-            means[:n_trained, :] = self.conditions.means[:n_trained, :]
-        model = replace(self, matchers=matchers)
-        return model._relearnt(self.conditions.narrowed(kept, means), table)
-
-    def _relearnt(self, conditions: Conditions, changed: Table) -> Self:
-        """With other conditions and some changed samples, and so new populations and templates."""
-        values = stored(self.sources, [changed.values])
-        people = dict(zip(changed.entries.tolist(), changed.people(values), strict=True))
-        samples = tuple(people.get(entry, own) for entry, own in enumerate(self.gallery.samples))
-        model = replace(self, conditions=conditions, gallery=replace(self.gallery, samples=samples))
-        table = model._table(np.arange(len(samples)))
-        rows = np.flatnonzero(table.known[:, SINCE] < conditions.means.shape[0])
-        matchers = {
-            name: self.matchers[name].with_donors(
-                take(features, rows), table.owners[rows], table.conditions[rows]
-            )
-            for name, features in self._split(table.values).items()
-        }
-        return replace(model, matchers=matchers)._with_templates(table.entries, table)
 
     def _table(self, entries: Array) -> Table:
         people = self.gallery.samples_of(entries)
@@ -163,54 +94,44 @@ class TemplateModel(Model):
 
         Their `table` is made unless it is given.
         """
-        everyone, crowded, model = np.arange(len(self.gallery.owners)), is_crowd(self.gallery), self
-        if crowded != (self.crowd is not None) or len(entries) == len(everyone):
-            model, entries = replace(self, gallery=replace(self.gallery, templates={})), everyone
-            model = replace(model, crowd=model._empty_crowd() if crowded else None)
+        model, is_crowded = self, self._is_crowd
+        if is_crowded != (self.crowd is not None) or len(entries) == len(self._everyone):
+            gallery, entries = replace(self.gallery, templates={}), self._everyone
+            model = replace(
+                self, gallery=gallery, crowd=self._learn_crowd() if is_crowded else None
+            )
         if model.crowd is not None:
-            return replace(model, crowd=model._sketched(model.crowd, entries))
-        if not len(entries):
-            return model
+            return replace(model, crowd=model._with_sketches(model.crowd, entries))
         matchers = [own.with_glances() for own in self.matchers.values()]
-        templates = model._made(matchers, table or model._table(entries))
+        templates = self._templates_of(table or self._table(entries), matchers)
         return replace(model, gallery=model.gallery.with_templates(entries, templates))
 
-    def _empty_crowd(self) -> Crowd:
-        table, scorers = self._table(np.arange(N_EXAMPLES)), {}
-        for source, features in zip(self.sources, self._split(table.values).values(), strict=True):
-            if (matcher := self.matchers[source.name]).scorers:
-                examples = matcher.examples(features, table.owners, table.conditions, table.entries)
-                scorers[source.name] = stand_ins(matcher, source, *examples)
-        return Crowd(scorers, Pages(), {})
+    def _learn_crowd(self) -> Crowd:
+        table = self._table(np.arange(N_EXAMPLES)).in_use()
+        features = self._split(table.values)
+        return Crowd.learn(self.sources, self.matchers, features, table.owners, table.conditions)
 
-    def _sketched(self, crowd: Crowd, entries: Array) -> Crowd:
+    def _with_sketches(self, crowd: Crowd, entries: Array) -> Crowd:
         """The crowd with new keys and sketches of some entries, made a block at a time."""
         matchers = [
             replace(self.matchers[name], scorers=own) for name, own in crowd.scorers.items()
         ]
-        n_conditions, size = (
-            self.conditions.means.shape[0],
-            sum(s.extractor.size for s in self.sources),
-        )
-        blocks = [
-            entries[own] for own in batches(len(entries), 8 * n_conditions * size, Block.COPIES)
-        ]
+        means = self.conditions.means
+        person_bytes = 8 * means.shape[0] * sum(source.extractor.size for source in self.sources)
+        blocks = [entries[own] for own in batches(len(entries), person_bytes, Block.COPIES)]
 
         def sketch(some: Array) -> tuple[Array, dict[Name, Array]]:
-            return packed(matchers, self._made(matchers, self._table(some)))
+            return packed(matchers, self._templates_of(self._table(some), matchers))
 
-        for some, made in zip(
-            blocks, map_blocks(sketch, blocks, on=self.conditions.means), strict=True
-        ):
+        for some, made in zip(blocks, map_blocks(sketch, blocks, on=means), strict=True):
             crowd = crowd.with_people(some, *made)
         return crowd
 
-    def _made(self, matchers: Sequence[Matcher], table: Table) -> dict[str, Array]:
-        features, templates = self._split(table.values), dict[str, Array]()
+    def _templates_of(self, table: Table, matchers: Sequence[Matcher]) -> dict[str, Array]:
+        table, templates = table.in_use(), dict[str, Array]()
+        features, known = self._split(table.values), (table.owners, table.conditions, table.entries)
         for own in matchers:
-            templates |= own.templates(
-                features[own.name], table.owners, table.conditions, table.entries
-            )
+            templates |= own.templates(features[own.name], *known)
         return templates
 
     def _split(self, values: Array) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import skmultilinear as ml
 from skmultilinear.datasets import make_faces
-from skmultilinear.recognition import _crowd, _search, _shortlists
+from skmultilinear.recognition import _crowd, _search
 from skmultilinear.recognition._scorers import PlaceGaussians
 
 N = 300  # enrolled people
@@ -78,11 +78,7 @@ def test_all_methods_agree_even_where_a_glance_misleads(name, people, request, m
 def test_a_crowd_names_as_many_as_full_templates_do(crowd, hundred, people, monkeypatch):
     probes, y = people[:, 3], 100 + np.arange(N)
     shortlisted = crowd.score(probes, y)
-    monkeypatch.setattr(
-        _shortlists,
-        "shortlist_lengths",
-        lambda n, probes: np.full(len(probes), n - _shortlists.N_COHORT),
-    )
+    monkeypatch.setattr(_crowd, "shortlist_lengths", lambda n, _, own: [n] * len(own))
     assert shortlisted >= crowd.score(probes, y) - 0.005
     monkeypatch.setattr(_crowd, "MAX_EXACT", np.inf)
     exact = enrolled(hundred, people, np.arange(100, N))
@@ -162,3 +158,66 @@ def test_plain_features_can_be_fitted_as_a_crowd(size):
 def test_many_people_with_many_samples_are_no_crowd():
     X = np.random.default_rng(0).normal(size=(300 * 9, 4))
     assert ml.MultilinearClassifier().fit(X, np.arange(300).repeat(9))._model.crowd is None
+
+
+def points(n_people, count, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_people, 1, 24)) + 0.5 * rng.normal(size=(n_people, count + 1, 24))
+    return X[:, 1:].reshape(-1, 24), np.arange(n_people).repeat(count), X[:, 0]
+
+
+def test_classes_of_several_clusters_get_longer_shortlists():
+    rng = np.random.default_rng(0)
+    clusters, y = rng.normal(size=(270 * 8, 24)), np.arange(270).repeat(8)
+    X, probes = clusters + 0.15 * rng.normal(size=(2, *clusters.shape))
+    assert ml.MultilinearClassifier().fit(X, y).score(probes[::7], y[::7]) > 0.95
+
+
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_a_crowd_of_blank_or_striped_images_has_probabilities(contrast):
+    images = contrast * np.random.default_rng(0).random((270, 1, 10), np.float32).repeat(12, axis=1)
+    model = ml.MultilinearClassifier().fit(images, np.arange(270))
+    assert_allclose(model.predict_proba(images[:20] + np.eye(12, 10)).sum(axis=1), 1, rtol=1e-5)
+
+
+def test_one_of_the_first_newcomers_leaves_no_trace_in_a_crowd():
+    X, y, probes = points(300, 1)
+    model, others = ml.MultilinearClassifier().fit(X[:30], y[:30]), np.r_[30:50, 51:300]
+    found = copy(model).enroll(X[30:], y[30:]).forget(50).decision_function(probes[:9])
+    assert_allclose(
+        found, model.enroll(X[others], y[others]).decision_function(probes[:9]), atol=1e-4
+    )
+
+
+def test_strays_wait_until_many_in_a_crowd_share_their_condition():
+    X, y, probes = points(300, 2)
+    model, offset = ml.MultilinearClassifier().fit(X, y), np.full(24, 3)
+    before, n_conditions = model.score(probes + offset, y[::2]), len(model._model.conditions.means)
+    near, names, _ = points(60, 2, seed=1)
+    near[1::2] += offset
+    model.enroll(near[:2], 1000 + names[:2])
+    assert len(model._model.conditions.means) == n_conditions
+    assert model.score(probes + offset, y[::2]) >= before - 0.01
+    model.enroll(near[2:], 1000 + names[2:])
+    assert len(model._model.conditions.means) > n_conditions
+    assert model.score(probes + offset, y[::2]) > before + 0.1
+    assert_array_equal(model.predict(near[1::2]), 1000 + names[1::2])
+
+
+def test_a_guard_keeps_its_rate_as_its_gallery_becomes_a_crowd():
+    X, y, probes = points(1500, 3)
+    guard = ml.OpenSetClassifier(n_splits=3).fit(X[y < 250], y[y < 250])
+    guard.enroll(X[y // 10 == 25], y[y // 10 == 25])
+    assert all(own.estimator._model.crowd for own in guard._rehearsals)
+    assert 0.025 < np.mean(guard.predict(probes[500:]) != -1) < 0.08
+    assert guard.score(probes[:260], np.arange(260)) > 0.93
+    assert not any(own.estimator._model.crowd for own in guard.forget(range(9))._rehearsals)
+
+
+def test_forgetting_most_trained_people_of_a_crowd_remakes_no_sketch():
+    images = np.random.default_rng(0).random((300, 8, 8))
+    model = ml.MultilinearClassifier().fit(images, np.arange(300))
+    scorers = model._model.crowd.scorers
+    assert model.forget(250)._model.crowd.scorers is scorers
+    assert model.forget(5)._model.crowd.scorers is not scorers
+    assert model.score(images[260:], np.arange(260, 300)) == 1

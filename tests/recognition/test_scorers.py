@@ -70,7 +70,7 @@ def test_places_add_up_likelihood_ratios_of_angular_gaussians(maps):
 def test_a_sketch_is_the_probabilistic_pca_of_the_covariance(maps):
     codes, scorer = maps
     people, weights = codes.reshape(6, 15, -1), np.ones((6, 15))
-    sketcher = scorer.sketcher(people, weights)
+    sketcher = scorer.for_crowd(people, weights)
     whitening, rank = sketcher.whitening, _places.SKETCH_RANK
     assert_allclose(np.abs(np.linalg.det(whitening)), 1)
     values, axes = np.linalg.eigh(whitening.mT @ scorer._covariances(people, weights) @ whitening)
@@ -88,7 +88,7 @@ def test_a_sketch_is_the_probabilistic_pca_of_the_covariance(maps):
 def test_a_glance_matches_the_means_of_eight_runs(count):
     X, y, _, _ = planted((3, count), (2, 3), 10, noise=1)
     scorer = KernelSubspaces(Spread.of(X, y.to_numpy()).embedding(np.eye(10)))
-    people, glance = X.reshape(3, count, 10), scorer.glance()
+    people, glance = X.reshape(3, count, 10), scorer.for_glance()
     runs = people.reshape(3, min(count, 8), -1, 10)
     expected = scorer.templates(runs.mean(axis=2), np.full(runs.shape[:2], float(runs.shape[2])))
     found = glance.templates(people, np.ones((3, count)))

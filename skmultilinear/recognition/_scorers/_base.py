@@ -33,13 +33,13 @@ class Scorer(ABC):
         """The scorer that holds no sample other than these. Most hold none."""
         return self
 
-    def glance(self) -> "Scorer | None":
-        """A quick likeness of the scorer, with small templates; if it has one."""
+    def for_glance(self) -> "Scorer | None":
+        """A quick form of the scorer, if it has one. Some are quick as they are."""
         return self
 
-    def sketcher(self, samples: Array, weights: Array) -> "Scorer":
-        """Its stand-in for a crowd, given some people as for :meth:`templates`."""
-        return self.glance() or self
+    def for_crowd(self, samples: Array, weights: Array) -> "Scorer":
+        """Its form with small templates, given some people as for :meth:`templates`."""
+        return self.for_glance() or self
 
     @abstractmethod
     def embed(self, features: Array) -> Array:

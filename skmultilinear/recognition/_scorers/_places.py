@@ -67,10 +67,10 @@ class PlaceGaussians(Scorer):
         moments = xp.mean(copies @ copies.mT, axis=1) * (d / n)
         return cls(windows, Alignment.learn(windows, moments, RIDGE))
 
-    def glance(self) -> None:
+    def for_glance(self) -> None:
         return None
 
-    def sketcher(self, samples: Array, weights: Array) -> "PlaceSketches":
+    def for_crowd(self, samples: Array, weights: Array) -> "PlaceSketches":
         """Against the mean precision, a person stands out by varying more along a few axes."""
         people = (np.s_[i : i + 1, ...] for i in range(samples.shape[0]))
         total = sum(to_host(self._precisions(samples[own], weights[own]))[0] for own in people)
@@ -150,8 +150,8 @@ class PlaceSketches(PlaceGaussians):
     def templates(self, samples: Array, weights: Array) -> tuple[Array, ...]:
         xp, covariances = namespace(samples), self._covariances(samples, weights)
         covariances, d = self.whitening.mT @ covariances @ self.whitening, covariances.shape[-1]
-        variances, axes = leading_of_each(covariances, SKETCH_RANK)
-        rest = (xp.linalg.trace(covariances) - xp.sum(variances, axis=-1)) / (d - SKETCH_RANK)
+        variances, axes = leading_of_each(covariances, rank := min(SKETCH_RANK, d - 1))
+        rest = (xp.linalg.trace(covariances) - xp.sum(variances, axis=-1)) / (d - rank)
         ratios = floored(variances / rest[..., None], 1)
         axes = axes * xp.sqrt(1 - 1 / ratios)[..., None, :]
         return xp.permute_dims(axes, (0, 3, 1, 2)), xp.prod(ratios, axis=-1) ** (1 / d)
@@ -164,7 +164,7 @@ class PlaceSketches(PlaceGaussians):
     def match(self, probes: Array, templates: Sequence[Array]) -> Array:
         (axes, gains), x = templates, probes.transpose(1, 2, 0)
         along = axes.reshape(-1, *axes.shape[2:]).transpose(1, 0, 2) @ x
-        along = along.reshape(len(x), len(axes), SKETCH_RANK, -1)
+        along = along.reshape(len(x), *axes.shape[:2], -1)
         lengths = squared_norms(probes).T[:, None, :]
         rest = np.maximum(lengths - column_dots(along, along), MIN_UNEXPLAINED * lengths)
         return SKETCH_WEIGHT * _log_ratios(gains.T[:, :, None] * rest).T / len(x)

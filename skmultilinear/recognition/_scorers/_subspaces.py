@@ -22,7 +22,7 @@ from skmultilinear.recognition._scorers._embedding import Embedding
 
 GAMMA = 0.5  # a kernel of 1/e at the mean squared distance between two samples
 RIDGE = 0.1  # a fifth as much moves accuracy by under a point
-N_POOLED = 8  # samples, in a glance; three lose half a point on faces
+N_POOLED = 8  # samples, in a glance or a sketch; three lose half a point on faces
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class LinearSubspaces(Scorer):
     def values_per_sample(self) -> int:
         return sum(self.embedding.matrix.shape) + 4 * self.max_samples
 
-    def glance(self) -> Self:
+    def for_glance(self) -> Self:
         return replace(self, pools=True)
 
-    def sketcher(self, samples: Array, weights: Array) -> Self:
+    def for_crowd(self, samples: Array, weights: Array) -> Self:
         features = namespace(samples).reshape(samples, (-1, samples.shape[2]))
-        return replace(self.glance(), embedding=self.embedding.shortened(features))
+        return replace(self.for_glance(), embedding=self.embedding.shortened(features))
 
     def embed(self, features: Array) -> Array:
         return self.embedding(features)
