@@ -24,7 +24,7 @@ BATCH_METHODS = [
     *("predict", "predict_factors", "predict_proba", "decision_function", "score_samples"),
     *("predict_candidates", "transform", "residual"),
 ]
-N_SCALED = 200
+N_SCALED, N_SINGLE = 200, 50
 
 
 @dataclass
@@ -49,11 +49,10 @@ def estimator_cases(name, model, w, form=np.asarray, fit=None, predict=None, pro
         call = partial(getattr(model, method), probes)
         rivals = predict if method == methods[0] and predict else {}
         yield Case(f"{name}.{method}", call, rivals, shapes * (1 + (method == "residual")))
-    one = partial(getattr(model, methods[0]), probes[:1])
+    singles = probes[:: max(1, len(probes) // N_SINGLE), None]  # some are harder than others
+    one = Scaled(lambda: list(map(getattr(model, methods[0]), singles)), 1 / len(singles))
     describe, peer = (peers.hogs, "HOG, ") if name == "ImageRecognizer" else (peers.flat, "")
-    yield Case(
-        f"{name}, one probe", one, {f"{peer}PCA and LDA": partial(_lda_predict, w, 1, describe)}
-    )
+    yield Case(f"{name}, one probe", one, {f"{peer}PCA and LDA": partial(_lda_singly, w, describe)})
     if hasattr(model, "inverse_transform"):
         codes = model.transform(probes)
         yield Case(f"{name}.inverse_transform", partial(model.inverse_transform, codes), {}, shapes)
@@ -139,7 +138,7 @@ def recognition(w):
         ("ImageRecognizer", ml.ImageRecognizer(), np.asarray, "HOG, ", peers.hogs),
     ]:
         fit = {f"{peer}PCA and LDA": partial(_lda_fit, w, describe)}
-        predict = {f"{peer}PCA and LDA": partial(_lda_predict, w, None, describe)}
+        predict = {f"{peer}PCA and LDA": partial(_lda_predict, w, describe)}
         yield from estimator_cases(name, model, w, form, fit, predict, _scorers)
 
 
@@ -244,7 +243,8 @@ def _scorers(model):
                 pairs.append(scorer.embedding.matrix.shape)
             if hasattr(scorer, "landmarks"):
                 pairs += [scorer.landmarks.shape[::-1], scorer.discriminant.matrix.shape]
-    return pairs + [(t.shape[-1], prod(t.shape[:-1])) for t in fitted.gallery.templates.values()]
+    templates = (own for name, own in fitted.gallery.templates.items() if "glance" not in name)
+    return pairs + [(t.shape[-1], prod(t.shape[:-1])) for t in templates]
 
 
 def _lda(w, describe):
@@ -256,8 +256,13 @@ def _lda_fit(w, describe):
     return partial(_lda(w, describe).fit, w.images, w.y)
 
 
-def _lda_predict(w, n_probes, describe=peers.flat):
+def _lda_predict(w, describe):
     model = _lda(w, describe)
     if not hasattr(model, "classes_"):
         model.fit(w.images, w.y)
-    return partial(model.predict, w.probes[:n_probes])
+    return partial(model.predict, w.probes)
+
+
+def _lda_singly(w, describe):
+    singles, predict = w.probes[:N_SINGLE, None], _lda_predict(w, describe).func
+    return Scaled(lambda: list(map(predict, singles)), 1 / len(singles))

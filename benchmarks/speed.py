@@ -29,7 +29,7 @@ def product_seconds(shapes, dtype):
 
 
 def measure(case, dtype, with_peers, known):
-    result, taken, peak = traced(case.call)
+    result, taken, peak = traced(getattr(case.call, "function", case.call))
     row = {"seconds": taken if taken > LONG else seconds(case.call), "MB": peak / 1e6}
     if case.name.endswith(".predict"):
         row["same"] = np.mean(result == known.setdefault(case.name, result))

@@ -23,7 +23,7 @@ NOBODY = -1
 MIN_GLANCED = 64  # people; fewer are quick to score in full
 N_TOP = 18  # the leader, 16 rivals whose spread is then known to within a quarter, and the next
 # At a lead of two spreads, a glance that differs from the scorers is right as often as they are.
-# At three it hardly ever differs, on faces that are lit, turned or covered. See `_is_clear`.
+# At four it hardly ever differs, on faces that are lit, turned or covered. See `_is_clear`.
 CLEAR_LEAD = 2
 MIN_SPREAD = 0.05  # of the usual one, so that scores which all draw together show no leader
 JUST_AHEAD = 0.01  # of the usual spread too
@@ -146,7 +146,7 @@ class CrowdSearch(Search):
 def _is_clear(tops: Array, n_entries: int) -> Array:
     """Whether the last of each ascending row leads by far more than the next ones differ.
 
-    A small gallery has less time to save, and asks for up to half as much again.
+    A small gallery has less time to save, and asks for up to twice the lead.
     """
     spreads = tops[:, 1:-1].mean(axis=1) - tops[:, 0] + MIN_SPREAD
-    return tops[:, -1] - tops[:, -2] > CLEAR_LEAD * (1 + MIN_GLANCED / n_entries / 2) * spreads
+    return tops[:, -1] - tops[:, -2] > CLEAR_LEAD * (1 + MIN_GLANCED / n_entries) * spreads
