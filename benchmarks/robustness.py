@@ -40,10 +40,8 @@ def projection_enrolment(folder):
         if not has(folder, name):
             continue
         X, t = read_npz(f"{folder}/{name}.npz")
-        train, new = (
-            t[t.person <= last].query(trained),
-            t[t.person > last].sample(frac=1, random_state=0),
-        )
+        train = t[t.person <= last].query(trained)
+        new = t[t.person > last].sample(frac=1, random_state=0)
         model = ml.MultilinearProjectionCP().fit(
             X[train.index], train.person, train.filter(["view", "illumination"])
         )

@@ -135,10 +135,8 @@ def test_every_method_matches_numpy(estimator, rows, faces, send, tmp_path):
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_other_dtypes_in_small_blocks(estimator, dtype, faces, send):
     X = (255 * faces.images).astype(dtype)
-    X, labels = (
-        X if hasattr(estimator, "basis") else X.reshape(90, -1),
-        (faces.target, faces.factors),
-    )
+    X = X if hasattr(estimator, "basis") else X.reshape(90, -1)
+    labels = (faces.target, faces.factors)
     expected = clone(estimator).fit(X, *labels)
     with config_context(working_memory=0.05):
         estimator.fit(send(X), *labels)

@@ -86,10 +86,8 @@ def test_several_images_follow_the_joint_rule():
     X, y, factors, _ = planted(shape=(6, 5), ranks=(4, 3), noise=0.3)
     model = MultilinearProjectionCP({"target": 4, "view": 3}, alpha=0, tol=1e-20)
     model.fit(X[:25], y[:25], factors[:25]).enroll(X[25:28], [5] * 3, factors[25:28])
-    signature, responses = (
-        model._model.signatures[-1],
-        model.basis_.transform(X[25:28]).reshape(3, 4, 3),
-    )
+    signature = model._model.signatures[-1]
+    responses = model.basis_.transform(X[25:28]).reshape(3, 4, 3)
     ys = signature @ responses
     lengths = np.linalg.norm(model.basis_.mode_matrices_["view"][:3], axis=1)
     y_all = (ys * (lengths / np.linalg.norm(ys, axis=1))[:, None]).ravel()
@@ -98,11 +96,9 @@ def test_several_images_follow_the_joint_rule():
 
 
 def test_enroll_reaches_through_a_search_and_a_pipeline(faces):
-    X, y, params = (
-        faces.data[:75],
-        faces.target[:75],
-        {"multilinearprojectioncp__factors": faces.factors[:75]},
-    )
+    X = faces.data[:75]
+    y = faces.target[:75]
+    params = {"multilinearprojectioncp__factors": faces.factors[:75]}
     pipeline = make_pipeline(StandardScaler(), MultilinearProjectionCP())
     search = enroll(GridSearchCV(pipeline, {}, cv=2).fit(X, y, **params), faces.data[75:], [5] * 15)
     pipeline.fit(X, y, **params)[1].enroll(pipeline[0].transform(faces.data[75:]), [5] * 15)

@@ -109,10 +109,8 @@ def test_a_factor_that_explains_nothing_changes_little():
 def test_routing_hands_over_the_test_folds_factors_only_on_request(estimator, faces):
     X, y, factors = faces.images, faces.target, faces.factors
     train = np.arange(90) % 7 > 1
-    X, cv = (
-        np.where(train[:, None, None], X, blurred(faces)),
-        [tuple(map(np.flatnonzero, (train, ~train)))],
-    )
+    X = np.where(train[:, None, None], X, blurred(faces))
+    cv = [tuple(map(np.flatnonzero, (train, ~train)))]
     wrong = factors.where(pd.Series(train), -factors, axis=0)
     model = clone(estimator).fit(X[train], y[train], factors[train])
     expected = [model.score(X[~train], y[~train], factors=own) for own in (None, wrong[~train])]

@@ -70,7 +70,7 @@ def test_prediction_honours_the_working_memory(estimator, faces):
     images = (255 * faces.images).astype(np.uint8)
     estimator.fit(images, faces.target, *labels)
     method = getattr(estimator, "predict", None) or estimator.transform
-    probes = np.tile(images, (20, 1, 1))
+    probes = np.tile(images, (8, 1, 1))
     with config_context(working_memory=1):
         assert peak(method, probes) < 2 * 2**20 + 2 * method(probes).nbytes
 

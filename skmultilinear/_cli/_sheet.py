@@ -63,16 +63,12 @@ class Sheet:
         """Draw the pairs in the order in which they came."""
         from matplotlib.figure import Figure
 
-        pairs, record = (
-            sorted(self.pairs, key=lambda pair: pair.number),
-            record_of(opened.recognizer),
-        )
+        pairs = sorted(self.pairs, key=lambda pair: pair.number)
+        record = record_of(opened.recognizer)
         height, width = pairs[0].image.shape[:2]
         width = int(np.clip(HEIGHT * width / height, HEIGHT, 2 * HEIGHT))
-        step, n_columns = (
-            (2 * (width + MARGIN), HEIGHT + CAPTION + MARGIN),
-            min(N_COLUMNS, len(pairs)),
-        )
+        step = (2 * (width + MARGIN), HEIGHT + CAPTION + MARGIN)
+        n_columns = min(N_COLUMNS, len(pairs))
         size = np.multiply(step, [n_columns, ceil(len(pairs) / n_columns)]) + MARGIN
         figure = Figure(size / DPI, DPI)
         ax = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])

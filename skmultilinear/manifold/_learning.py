@@ -49,10 +49,8 @@ def condition_terms(
 
 def term_images(cells: Array, terms: Array) -> Array:
     """The cells as (people, views, terms, features). They take the cells' place in memory."""
-    inverse, shape = (
-        np.linalg.pinv(terms).astype(cells.dtype),
-        (*cells.shape[:2], -1, cells.shape[3]),
-    )
+    inverse = np.linalg.pinv(terms).astype(cells.dtype)
+    shape = (*cells.shape[:2], -1, cells.shape[3])
     if 2 * len(inverse) <= len(terms):  # or else the model would keep far more than it uses
         return mode_product(cells, inverse, 2)
     images = cells.reshape(-1)[: cells.size // len(terms) * len(inverse)].reshape(shape)

@@ -74,10 +74,8 @@ class ProjectionModel(SignatureModel):
         The ridge crowds probes and enrolled signatures into the same few components, so those
         cosines run high by chance. Bring that chance level down to the trained signatures'.
         """
-        directions, variances = (
-            unit(self.projector.damp(signatures)),
-            self.tucker.variance_ratios[0],
-        )
+        directions = unit(self.projector.damp(signatures))
+        variances = self.tucker.variance_ratios[0]
         if alpha := self.projector.alpha:
             passed = divide(variances, variances + alpha * variances.mean())
             trained = self.gallery.templates["directions"][: self.grid.shape[0], :]

@@ -40,10 +40,8 @@ class SignatureModel(Model):
 
     def rebased(self, tucker: TuckerModel) -> Self:
         """On a new basis for the gallery's trained targets, with the others enrolled on it."""
-        model, entries = (
-            self.like(tucker),
-            np.arange(tucker.grid.shape[0], len(self.gallery.owners)),
-        )
+        model = self.like(tucker)
+        entries = np.arange(tucker.grid.shape[0], len(self.gallery.owners))
         gallery = replace(self.gallery, templates=model.gallery.templates)
         return (
             model._with_signatures(gallery, entries)

@@ -153,11 +153,9 @@ class Matcher:
             cells = take(xp.reshape(cells, (-1, features.shape[1])), np.flatnonzero(missing))
             owners, conditions = np.hstack([(owners, conditions), np.nonzero(missing)])
             order = np.lexsort([conditions, owners])
-            features, owners, conditions = (
-                take(xp.concat([features, cells]), order),
-                owners[order],
-                conditions[order],
-            )
+            features = take(xp.concat([features, cells]), order)
+            owners = owners[order]
+            conditions = conditions[order]
         return features, owners, conditions, weights
 
     def _slots(

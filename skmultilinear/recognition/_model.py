@@ -33,7 +33,7 @@ from skmultilinear.recognition._adaptation import (
     new_batch,
 )
 from skmultilinear.recognition._conditions import canonical_order
-from skmultilinear.recognition._exemplars import LEVELS, Exemplars
+from skmultilinear.recognition._exemplars import GIVEN, LEVELS, Exemplars
 from skmultilinear.recognition._fusion import Calibration
 from skmultilinear.recognition._levels import estimate_levels
 from skmultilinear.recognition._matcher import Matcher
@@ -94,16 +94,26 @@ class FusedModel(MembershipModel):
 
         pairs = list(zip(sources, parts, strict=True))[::-1]  # the descriptors take longest
         matchers = {own.name: own for own in map_blocks(matcher, pairs, on=parts[0])}
-        known = np.c_[assigned, np.zeros((len(labels), 2), np.intp), labels[:, 1:]]
+        status, since = np.full(len(labels), GIVEN), np.zeros(len(labels), np.intp)
+        known = np.c_[assigned, status, since, labels[:, 1:]]
         table = Table(
             namespace(parts[0]).concat(parts, axis=1), known, owners, np.arange(grid.shape[0])
         )
         gallery = Gallery.of(grid.levels[0], y, table.people(stored(sources, parts)))
         # Only the gallery holds the names, so that a forgotten one is gone.
         grid = grid.with_factor(0, pd.RangeIndex(grid.shape[0]), grid.codes[:, 0])
-        shared = tuple(sources), conditions, matchers
-        fusion = weights, selection.calibration, priors
-        model = cls(grid, gallery, *shared, None, None, *fusion)  # with no crowd as yet
+        model = cls(
+            grid=grid,
+            gallery=gallery,
+            sources=tuple(sources),
+            conditions=conditions,
+            matchers=matchers,
+            crowd=None,
+            pinned=None,
+            weights=weights,
+            calibration=selection.calibration,
+            priors=priors,
+        )
         return model._with_templates(table.entries, table)
 
     def known(self, factors: pd.DataFrame) -> Array:

@@ -78,10 +78,8 @@ class Rehearsal:
             owners = positions(absent, self.absent)[strangers.owners]
             rows = np.flatnonzero(owners >= 0)
             strangers = strangers._replace(owners=owners).select(rows) if len(rows) else None
-        rest, known = (
-            replace(self, absent=absent, strangers=strangers),
-            dropped(labels, self.absent),
-        )
+        rest = replace(self, absent=absent, strangers=strangers)
+        known = dropped(labels, self.absent)
         return rest._with_estimator(forget(twin(self.estimator), known)) if len(known) else rest
 
     def like(self, estimator: Any) -> Self:

@@ -80,10 +80,8 @@ class Archive:
         with self._zip.open(name) as member:  # NumPy would allocate whatever the header says
             npy.read_magic(member)
             shape, _, dtype = npy.read_array_header_1_0(member)
-            n_bytes, held = (
-                prod(shape) * dtype.itemsize,
-                self._zip.getinfo(name).file_size - member.tell(),
-            )
+            n_bytes = prod(shape) * dtype.itemsize
+            held = self._zip.getinfo(name).file_size - member.tell()
         if n_bytes > MAX_BYTES:
             raise _oversized(f"{name} would take {n_bytes:,} bytes", MAX_BYTES)
         if n_bytes != held:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skmultilinear._core._gallery import Gallery, Samples
+from skmultilinear._core._gallery import Gallery, Samples, stack_padded
 
 
 @given(st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=4), max_size=4), st.booleans())
@@ -22,8 +22,8 @@ def test_samples_and_templates_stay_with_their_labels(calls, with_samples):
         gallery, changed = gallery.with_samples(pd.Series(labels), samples(labels))
         for entry, own in zip(changed, gallery.samples_of(changed), strict=True):
             assert set(own.values.ravel()) == {gallery.levels[gallery.owners[entry]] + 1}
-        rows = pd.DataFrame([own.values.ravel() for own in gallery.samples_of(changed)])
-        gallery = gallery.with_templates(changed, {"all": rows.fillna(0).to_numpy()})
+        rows = stack_padded([own.values.T for own in gallery.samples_of(changed)])
+        gallery = gallery.with_templates(changed, {"all": rows})
 
     everyone = [3, 6, *(label for labels in calls for label in labels)]
     labels, counts = np.unique(everyone, return_counts=True)

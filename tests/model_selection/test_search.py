@@ -117,10 +117,8 @@ def test_any_search_is_a_grid_search(
     X, factors = faces.data[rows][:, :: 480 // n_features], faces.factors.iloc[rows]
     model = kind(basis=MultilinearPCA(center=center))
     options = {"scoring": scoring, "refit": refit, "return_train_score": train}
-    grid, labels = (
-        rank_grid(target=ranks, view=[2, 3]),
-        {"factors": factors, "groups": factors.view},
-    )
+    grid = rank_grid(target=ranks, view=[2, 3])
+    labels = {"factors": factors, "groups": factors.view}
     assert_same_search(model, grid, X, faces.target[rows], labels, **options)
 
 

@@ -198,7 +198,7 @@ def test_half_enrolled_on_real_faces_and_objects_are_no_people():
 
 def test_the_false_accept_rate_on_the_turning_heads():
     images, t = real("heads_turning", "view % 30 == 0")
-    rates = []
+    images, rates = images.astype(np.float32), []
     for turn in range(3):
         known = t.person % 3 != turn
         model = OpenSetClassifier().fit(images[known], t.person[known], t.view[known])
@@ -226,10 +226,8 @@ def test_answers_follow_the_threshold_and_score_takes_any_unknown_label(inner, f
     known = faces.target < 5
     model = OpenSetClassifier(inner, false_accept_rate=0.5, unknown_label="stranger")
     model.fit(faces.images[known], faces.target[known], faces.factors[known])
-    accepted, answers = (
-        model.score_samples(faces.images) > model.threshold_,
-        model.predict(faces.images),
-    )
+    accepted = model.score_samples(faces.images) > model.threshold_
+    answers = model.predict(faces.images)
     assert 0 < accepted.mean() < 1
     assert list(answers == "stranger") == list(~accepted)
     assert list(answers[accepted]) == list(model.estimator_.predict(faces.images)[accepted])

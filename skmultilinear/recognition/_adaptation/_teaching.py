@@ -125,10 +125,8 @@ class Teacher:
         lenders = {other.conditions[0]: other for other in labelled if related[other.conditions[0]]}
         if not lenders:
             return []
-        gate, is_lender = (
-            self.gate.with_batches(list(lenders.values())),
-            np.isin(np.arange(len(related)), list(lenders)),
-        )
+        gate = self.gate.with_batches(list(lenders.values()))
+        is_lender = np.isin(np.arange(len(related)), list(lenders))
         if (best := gate.claimant(batch.values, is_lender, RELATED)) < 0:
             return []
         if have_drifted_apart(batch, lenders[best], self.trained.exemplars):

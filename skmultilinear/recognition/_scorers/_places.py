@@ -162,9 +162,10 @@ class PlaceSketches(PlaceGaussians):
         return xp.permute_dims(x @ self.whitening, (1, 0, 2))
 
     def match(self, probes: Array, templates: Sequence[Array]) -> Array:
-        (axes, gains), x = templates, probes.transpose(1, 2, 0)
-        along = axes.reshape(-1, *axes.shape[2:]).transpose(1, 0, 2) @ x
-        along = along.reshape(len(x), *axes.shape[:2], -1)
+        axes, gains = templates  # (n_people, rank, n_places, d) and (n_people, n_places)
+        x = probes.transpose(1, 2, 0)
+        along = axes.reshape(-1, *axes.shape[2:]).transpose(1, 0, 2) @ x  # one product a place
+        along = along.reshape(len(x), *axes.shape[:2], -1)  # (n_places, n_people, rank, n)
         lengths = squared_norms(probes).T[:, None, :]
         rest = np.maximum(lengths - column_dots(along, along), MIN_UNEXPLAINED * lengths)
         return SKETCH_WEIGHT * _log_ratios(gains.T[:, :, None] * rest).T / len(x)
