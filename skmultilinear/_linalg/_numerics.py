@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from skmultilinear._backend import Array, floored, namespace, working_dtype
+from skmultilinear._backend import Array, cast, floored, namespace, working_dtype
 
 
 def check_finite(result: Array) -> Array:
@@ -63,6 +63,10 @@ def parabola_offsets(before: Array, here: Array, after: Array) -> Array:
 
 def to_half(x: Array) -> Array:
     """The nearest values that float16 holds, in the dtype of x: the array API has no float16."""
-    # Veltkamp's splitting keeps 11 bits, and rounding keeps to float16's smallest step.
-    split = x * (2.0 ** (np.finfo(working_dtype(x)).nmant - 10) + 1)
-    return namespace(x).round((split - (split - x)) * 2**24) / 2**24
+    # Means of such values often lie halfway between two. Passing through float32 makes that exact,
+    # so that the order of a sum, which varies with the device, does not decide the direction.
+    single = cast(x, np.dtype(np.float32))
+    # Veltkamp's splitting keeps 11 of the 24 bits, and rounding keeps to float16's smallest step.
+    split = single * (2.0**13 + 1)
+    half = namespace(x).round((split - (split - single)) * 2**24) / 2**24
+    return cast(half, working_dtype(x))

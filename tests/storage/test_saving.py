@@ -160,6 +160,12 @@ def test_rounded_values_take_two_bytes(values, dtype):
     assert np.all(np.abs(rounded - values) <= np.spacing(np.abs(rounded).astype(np.float16)))
 
 
+@given(st.floats(2**-14, 1024, width=16))
+def test_the_last_bit_of_a_sum_does_not_decide_a_tie(low):
+    halfway = low + float(np.spacing(np.float16(low))) / 2
+    assert len(set(to_half(np.nextafter(halfway, [0, halfway, np.inf])))) == 1
+
+
 def test_people_who_barely_differ_are_not_rounded_together(faces):
     X = np.random.default_rng(0).random(faces.images.shape[1:]) + 1e-4 * faces.images
     model = ml.MultilinearClassifier().fit(X[::2], faces.target[::2], faces.factors[::2])
