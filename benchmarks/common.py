@@ -28,11 +28,14 @@ class Scaled(NamedTuple):
 
 
 def seconds(function, budget=1.0):
-    """The median time of as many calls as fit the budget, and of at least one."""
+    """The median time of as many calls as fit the budget, and of three unless they are long.
+
+    A first call may pay for memory that the process has never touched.
+    """
     if isinstance(function, Scaled):
         return function.factor * seconds(function.function, budget)
     times = []
-    while not times or (sum(times) + times[-1] < budget and len(times) < 200):
+    while len(times) < 200 and sum(times) < budget * (5 if len(times) < 3 else 1):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

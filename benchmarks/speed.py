@@ -15,7 +15,7 @@ from common import seconds, traced
 from workloads import SIZES, Workload
 
 DTYPES = ["float64", "float32", "uint8"]
-LONG = 15  # seconds, past which the call that traces memory also gives the time
+LONG = 15  # seconds, past which the call that traces memory also gives the time, if it has no peer
 
 
 def product_seconds(shapes, dtype):
@@ -30,7 +30,9 @@ def product_seconds(shapes, dtype):
 
 def measure(case, dtype, with_peers, known):
     result, taken, peak = traced(getattr(case.call, "function", case.call))
-    row = {"seconds": taken if taken > LONG else seconds(case.call), "MB": peak / 1e6}
+    if taken < LONG or (with_peers and case.peers):  # tracing would bias the ratio
+        taken = seconds(case.call)
+    row = {"seconds": taken, "MB": peak / 1e6}
     if case.name.endswith(".predict"):
         row["same"] = np.mean(result == known.setdefault(case.name, result))
     if with_peers:
