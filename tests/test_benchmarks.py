@@ -18,7 +18,8 @@ SCRIPT = Path(__file__).parents[1] / "benchmarks" / "build_data.py"
 def test_a_built_file_matches_the_one_that_was_measured(name, tmp_path):
     expected, table = real(name)
     with tarfile.open(DATA / "folders.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        own = (member for member in archive if member.name.startswith(f"folders/{name}/"))
+        archive.extractall(tmp_path, own, filter="data")
     subprocess.run(
         [sys.executable, SCRIPT, name, tmp_path / "folders" / name, tmp_path], check=True
     )

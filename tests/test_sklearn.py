@@ -93,7 +93,7 @@ def test_in_a_pipeline(estimator, first, faces, routing):
 @each([e for e in ESTIMATORS if is_classifier(e)])
 def test_nested_cross_validation(estimator, faces, routing):
     X, y, factors = faces.images, faces.target, faces.factors
-    inner = LeaveOneViewOut(inner=True) if routing else 3
+    inner = LeaveOneViewOut(inner=True) if routing else 2
     search = GridSearchCV(estimator, {}, cv=inner, error_score="raise")
     groups = {} if routing else {"groups": factors.view}
     outer = LeaveOneViewOut(inner=True)

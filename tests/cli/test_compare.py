@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -28,9 +29,9 @@ def means(output):
     return dict(zip(contenders(), map(float, values), strict=True))
 
 
-def test_the_main_job_prints_its_table():
-    command = [sys.executable, "-m", "skmultilinear"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
+def test_the_main_job_prints_its_table(tmp_path):
+    command = [os.environ.get("WHEEL_PYTHON", sys.executable), "-m", "skmultilinear"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
     scores = means(result.stdout)
     assert scores["ImageRecognizer"] > scores["PCA + LDA"] > scores["1-NN"]
     assert not result.stderr

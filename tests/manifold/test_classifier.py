@@ -114,7 +114,7 @@ def test_one_view_under_two_labels_is_refused():
 def test_it_leads_the_papers_baselines(name, query, lead):
     images, t = real(name, query)
     models = [Classifier(), TensorFacesClassifier(), ViewBasedPCAClassifier()]
-    table = compare(models, standardize(images), t.person, t, inner=True)
+    table = compare(models, np.float32(standardize(images)), t.person, t, inner=True)
     assert table.mean().iloc[0] > table.mean().iloc[1:].max() + lead
 
 

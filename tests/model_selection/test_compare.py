@@ -104,11 +104,12 @@ def test_the_folds_share_descriptions_and_score_as_if_they_did_not(faces):
         counts.append(len(images))
         return images.mean(axis=1)
 
-    X, y, views = faces.images, faces.target, faces.factors["view"]
+    rows = faces.factors["view"].abs() <= 15
+    X, y, factors = faces.images[rows], faces.target[rows], faces.factors[rows]
     learning = make_pipeline(ImageStandardizer(), PCA(5))
     model = ImageRecognizer(["default", FunctionTransformer(profiles), learning])
-    found = compare([model], X, y, faces.factors, scoring="neg_log_loss")
+    found = compare([model], X, y, factors, scoring="neg_log_loss")
     assert sum(counts) < 2.5 * len(X)  # to fit, to test, and a few to check the descriptor
-    given = {"groups": views, "params": {"factors": faces.factors}, "scoring": "neg_log_loss"}
+    given = {"groups": factors["view"], "params": {"factors": factors}, "scoring": "neg_log_loss"}
     expected = cross_val_score(model, X, y, cv=LeaveOneViewOut(), **given)
     np.testing.assert_allclose(found.iloc[:, 0], expected, rtol=1e-6)

@@ -182,7 +182,7 @@ def test_the_default_and_the_methods_that_it_passes_on(faces):
 def test_half_enrolled_on_real_faces_and_objects_are_no_people():
     images, t = real("umist")
     objects = [Image.fromarray(own).resize(images.shape[:0:-1]) for own in real("coil20")[0][::9]]
-    seen, rates = t.frame % 2 == 0, []
+    images, seen, rates = images.astype(np.float32), t.frame % 2 == 0, []
     for seed in range(4):
         y = np.random.default_rng(seed).permutation(20)[t.person.factorize()[0]]
         old, new, probes = seen & (y < 5), seen & (y >= 5) & (y < 10), ~seen & (y < 10)
