@@ -36,6 +36,10 @@ def decode_tiff(file: BinaryIO, convert: Callable[[Image.Image], Raster]) -> Ras
                 raise Unsupported(f"{encoding}, compressed as {page.compression!r}") from None
             with image:
                 image.seek(page.treeindex[0])
+                # Some programs write a palette in 8 bits, which is black in the standard's 16.
+                palette = page.colormap if page.photometric == PHOTOMETRIC.PALETTE else None
+                if palette is not None and palette.max() <= 255:
+                    image.putpalette(palette.T.ravel().tolist())
                 return convert(image)
         extra = page.extrasamples[0] if page.extrasamples else EXTRASAMPLE.UNSPECIFIED
         has_alpha = extra != EXTRASAMPLE.UNSPECIFIED

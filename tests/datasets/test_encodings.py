@@ -33,6 +33,10 @@ def with_preview(path):
 SOUND = {
     "LZW": (pillow(RGB, "RGB", compression="tiff_lzw"), RGB),
     "palette": (pillow(GREY, "P"), GREY),
+    "a palette of bytes": (
+        tiff(255 - GREY, photometric="palette", colormap=np.uint16([range(255, -1, -1)] * 3)),
+        GREY,
+    ),
     "CMYK": (pillow(RGB, "CMYK"), RGB),
     "fax": (pillow(GREY > 127, "1", compression="group4"), 255 * np.uint8(GREY > 127)),
     "Pillow's floats": (pillow(GREY, "F"), GREY),
@@ -81,6 +85,12 @@ def test_every_orientation(tmp_path, orientation, kind):
         image = Image.fromarray(WIDE_GREY if kind == "16-bit" else GREY)
         (image.convert("P") if kind == "palette" else image).save(path, tiffinfo={274: orientation})
     assert_array_equal(load_images([path])[0], expected)
+
+
+def test_a_palette_of_bytes_is_turned_once(tmp_path):
+    palette, tags = np.uint16([range(256)] * 3), [(274, "H", 1, 6)]
+    tifffile.imwrite(tmp_path / "a.tif", GREY, colormap=palette, extratags=tags)
+    assert_array_equal(load_images(tmp_path)[0], np.rot90(GREY, -1))
 
 
 @pytest.mark.parametrize("save", [tifffile.imwrite, lambda p, a: p.write_bytes(png_encode(a))])
